@@ -1,0 +1,67 @@
+// Package wire holds what crosses a process boundary and is not public API: the names and
+// payloads of activities, the memo, and the annotations. Histories and clusters keep these
+// values, so a field may be added but never renamed or given a new meaning.
+package wire
+
+import (
+	"crypto/sha256"
+	"strings"
+)
+
+// The activities.
+const (
+	Submit   = "runtender.Submit"
+	Await    = "runtender.Await"
+	Capture  = "runtender.Capture"
+	Teardown = "runtender.Teardown"
+	Record   = "runtender.Record"
+)
+
+// AwaitQueue names the task queue of Await, which has slots of its own so that waiting runs
+// never starve a teardown.
+func AwaitQueue(queue string) string { return queue + "-await" }
+
+// MemoStatus is the memo key of a run's status, less its logs and output.
+const MemoStatus = "runtender"
+
+// The search attributes, all keywords. A run sets them only where all are registered.
+const (
+	SearchName      = "RuntenderName"
+	SearchNamespace = "RuntenderNamespace"
+	SearchKind      = "RuntenderKind"
+	SearchPhase     = "RuntenderPhase"
+	SearchReason    = "RuntenderReason"
+)
+
+// Annotations. The first is on every object and pod template, the others on objects alone.
+// Together they let the reaper act when no workflow is left to ask.
+const (
+	AnnotationOwner = "runtender.io/owner-token"
+	// AnnotationWorkload names the attempt's workload, which tells it from a copy under another name.
+	AnnotationWorkload   = "runtender.io/workload"
+	AnnotationWorkflowID = "runtender.io/workflow-id"
+	AnnotationTaskQueue  = "runtender.io/task-queue"
+	// AnnotationTemporal is the ID of the Temporal namespace, which a replaced server does not share.
+	AnnotationTemporal = "runtender.io/temporal-namespace-id"
+	AnnotationCleanup  = "runtender.io/cleanup"
+	AnnotationKeepFor  = "runtender.io/keep-for"
+	// AnnotationRetainUntil marks a workload as torn down and kept: an RFC 3339 time, or [Forever].
+	AnnotationRetainUntil = "runtender.io/retain-until"
+)
+
+// Forever is the retention of an archived workload.
+const Forever = "forever"
+
+// DryRunID is the run ID of a client dry run.
+const DryRunID = "0000000000"
+
+// DeriveID hashes its parts into a run ID.
+func DeriveID(parts ...string) string {
+	const alphabet = "abcdefghijklmnopqrstuvwxyz0123456789"
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	id := make([]byte, len(DryRunID))
+	for i := range id {
+		id[i] = alphabet[(int(sum[2*i])<<8|int(sum[2*i+1]))%len(alphabet)]
+	}
+	return string(id)
+}

@@ -1,0 +1,96 @@
+package run
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	strictjson "sigs.k8s.io/json"
+)
+
+// ParseSpec decodes and validates a run's JSON input. Its error names every field at fault.
+// The manifest's own content is checked when the run is submitted.
+func ParseSpec(data []byte) (Spec, error) {
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return Spec{}, errors.New(`the input must be one JSON object, such as {"manifest": "<YAML of a Job>"}`)
+	}
+	var spec Spec
+	faults, err := strictjson.UnmarshalStrict(data, &spec)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return Spec{}, fmt.Errorf("%s: got %s, want %s", mistyped.Field, mistyped.Value, describe(mistyped.Type))
+	}
+	if err != nil {
+		return Spec{}, fmt.Errorf("the input is not valid JSON: %w", err)
+	}
+	return spec, errors.Join(append(faults, spec.Validate())...)
+}
+
+func describe(t reflect.Type) string {
+	switch {
+	case t == reflect.TypeFor[Duration]():
+		return `a duration such as "90s" or "36h"`
+	case t == reflect.TypeFor[Manifest]():
+		return "YAML or JSON text, or one object"
+	case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
+		return "an object"
+	case t.Kind() == reflect.Slice:
+		return "an array"
+	case t.Kind() == reflect.Int:
+		return "a whole number"
+	case t.Kind() == reflect.Float64:
+		return "a number"
+	default:
+		return "a " + t.Kind().String()
+	}
+}
+
+// Manifest is YAML or JSON text. In JSON input it may also be written as one object.
+type Manifest string
+
+// UnmarshalJSON accepts a string or an object.
+func (m *Manifest) UnmarshalJSON(data []byte) error {
+	if bytes.HasPrefix(data, []byte("{")) {
+		*m = Manifest(data)
+		return nil
+	}
+	if json.Unmarshal(data, (*string)(m)) != nil {
+		return &json.UnmarshalTypeError{Value: "another kind of value", Type: reflect.TypeFor[Manifest]()}
+	}
+	return nil
+}
+
+// Duration is a [time.Duration] that JSON holds as a string such as "90s".
+// For an optional field, write new(run.Duration(time.Hour)).
+type Duration time.Duration
+
+// String drops the zero units that [time.Duration] would print: "15m", not "15m0s".
+func (d Duration) String() string {
+	text := time.Duration(d).String()
+	switch whole := time.Duration(d); {
+	case whole == 0:
+		return text
+	case whole%time.Hour == 0:
+		return text[:len(text)-len("0m0s")]
+	case whole%time.Minute == 0:
+		return text[:len(text)-len("0s")]
+	}
+	return text
+}
+
+// MarshalJSON writes the duration as a string.
+func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.String()) }
+
+// UnmarshalJSON reads a string in the form that [time.ParseDuration] takes.
+func (d *Duration) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		if parsed, err := time.ParseDuration(text); err == nil {
+			*d = Duration(parsed)
+			return nil
+		}
+	}
+	return &json.UnmarshalTypeError{Value: fmt.Sprintf("%.40s", data), Type: reflect.TypeFor[Duration]()}
+}

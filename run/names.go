@@ -1,0 +1,58 @@
+package run
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Names in Temporal.
+const (
+	WorkflowType     = "runtender.Run"
+	DefaultTaskQueue = "runtender"
+	QueryStatus      = "status"
+	SignalCancel     = "cancel"
+)
+
+// The kinds of workload.
+const (
+	KindJob    = "Job"
+	KindRayJob = "RayJob"
+)
+
+// Labels on every object and pod template of a run.
+const (
+	LabelName    = "runtender.io/name"
+	LabelRunID   = "runtender.io/run-id"
+	LabelAttempt = "runtender.io/attempt"
+)
+
+// Variables in a run's containers. EnvLeader comes with [Spec.HeadlessService], EnvResults with [Spec.Results].
+const (
+	EnvRunID    = "RUNTENDER_RUN_ID"
+	EnvWorkload = "RUNTENDER_WORKLOAD"
+	EnvAttempt  = "RUNTENDER_ATTEMPT"
+	EnvLeader   = "RUNTENDER_LEADER"
+	EnvResults  = "RUNTENDER_RESULTS"
+)
+
+// maxStem leaves room for a run ID and an attempt within the 47 characters that KubeRay allows.
+const maxStem = 33
+
+// WorkloadName returns the name of the Job or RayJob of an attempt, counted from 1.
+// It is a DNS-1035 label of at most 47 characters, whatever the logical name.
+func WorkloadName(logical, id string, attempt int) string {
+	stem := strings.Trim(strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(logical)), "-")
+	if stem == "" || stem[0] <= '9' {
+		stem = "run-" + stem
+	}
+	name := strings.TrimRight(stem[:min(len(stem), maxStem)], "-") + "-" + id
+	if attempt > 1 {
+		name += "-" + strconv.Itoa(attempt)
+	}
+	return name
+}

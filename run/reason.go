@@ -1,0 +1,80 @@
+package run
+
+// Reason says why a run is in its phase. The set is open: expect values that are not listed here.
+// docs/reasons.md says what triggers each.
+type Reason string
+
+// Reasons of the phases Succeeded and Canceled.
+const (
+	ReasonCompleted Reason = "Completed"
+	ReasonCanceled  Reason = "Canceled"
+)
+
+// Reasons for which a run is refused.
+const (
+	ReasonInvalidSpec  Reason = "InvalidSpec"
+	ReasonRejected     Reason = "Rejected"
+	ReasonNameConflict Reason = "NameConflict"
+	ReasonSecretDenied Reason = "SecretDenied"
+)
+
+// Reasons for which a run cannot start. Most have a grace, within which the problem may clear.
+const (
+	ReasonInvalidImage    Reason = "InvalidImage"
+	ReasonImagePullFailed Reason = "ImagePullFailed"
+	ReasonConfigError     Reason = "ConfigError"
+	ReasonMountFailed     Reason = "MountFailed"
+	ReasonSandboxFailed   Reason = "SandboxFailed"
+	ReasonUnschedulable   Reason = "Unschedulable"
+	ReasonPodCreateDenied Reason = "PodCreateDenied"
+	ReasonQueueRejected   Reason = "QueueRejected"
+	ReasonClusterNotFound Reason = "ClusterNotFound"
+	ReasonCrashLoop       Reason = "CrashLoop"
+)
+
+// Reasons for which a run is out of time.
+const (
+	ReasonQueueTimeout     Reason = "QueueTimeout"
+	ReasonStartTimeout     Reason = "StartTimeout"
+	ReasonDeadlineExceeded Reason = "DeadlineExceeded"
+)
+
+// Reasons for which a workload failed, or was ended by someone else.
+const (
+	ReasonStartError       Reason = "StartError"
+	ReasonInitFailed       Reason = "InitFailed"
+	ReasonExitError        Reason = "ExitError"
+	ReasonOOMKilled        Reason = "OOMKilled"
+	ReasonDisrupted        Reason = "Disrupted"
+	ReasonStopped          Reason = "Stopped"
+	ReasonDeleted          Reason = "Deleted"
+	ReasonTerminated       Reason = "Terminated"
+	ReasonSubmissionFailed Reason = "SubmissionFailed"
+	ReasonUnknown          Reason = "Unknown"
+)
+
+// Reasons for which a run waits. None of them ends it.
+const (
+	ReasonSuspended          Reason = "Suspended"
+	ReasonSchedulingGated    Reason = "SchedulingGated"
+	ReasonWaitingForQuota    Reason = "WaitingForQuota"
+	ReasonWaitingForCapacity Reason = "WaitingForCapacity"
+	ReasonWaitingForQueue    Reason = "WaitingForQueue"
+	ReasonPreempted          Reason = "Preempted"
+	ReasonWaitingForRetry    Reason = "WaitingForRetry"
+	ReasonClusterUnreachable Reason = "ClusterUnreachable"
+)
+
+// AllReasons is the key of [Spec.Grace] that sets every grace.
+const AllReasons Reason = "all"
+
+var graced = []Reason{
+	ReasonImagePullFailed, ReasonConfigError, ReasonMountFailed, ReasonSandboxFailed, ReasonUnschedulable,
+	ReasonPodCreateDenied, ReasonQueueRejected, ReasonClusterNotFound, ReasonCrashLoop,
+}
+
+// retryable leaves out what a second attempt cannot mend, and what somebody decided on purpose.
+var retryable = append([]Reason{
+	ReasonDisrupted, ReasonExitError, ReasonOOMKilled, ReasonInitFailed, ReasonStartError, ReasonSubmissionFailed,
+	ReasonStopped, ReasonUnknown, ReasonStartTimeout, ReasonDeadlineExceeded, ReasonRejected,
+}, graced...)

@@ -1,0 +1,166 @@
+package run
+
+import "time"
+
+// Status is how a run stands. The query "status", the workflow's result, the details of its
+// failure or cancellation, and the stored record are all this one object.
+//
+// Its text comes from manifests, containers and the cluster: escape it before you show it.
+type Status struct {
+	// ID is the run ID.
+	ID string `json:"id"`
+	// Name is the logical name.
+	Name string `json:"name"`
+	// Namespace is the Kubernetes namespace.
+	Namespace string `json:"namespace"`
+	// Kind is Job or RayJob.
+	Kind string `json:"kind"`
+	// WorkflowID identifies the run's workflow in Temporal.
+	WorkflowID string `json:"workflowId"`
+	// Workload names the Job or RayJob of the latest attempt.
+	Workload string `json:"workload"`
+	// Owner is the token that marks the run's objects.
+	Owner string `json:"owner,omitempty"`
+	// Labels are those of the spec.
+	Labels map[string]string `json:"labels,omitempty"`
+	// SubmittedBy is who says they asked.
+	SubmittedBy string `json:"submittedBy,omitempty"`
+	// CreatedAt is when the run was asked for.
+	CreatedAt time.Time `json:"createdAt,omitzero"`
+
+	// Phase is where the run is. A final phase never changes.
+	Phase Phase `json:"phase"`
+	// Reason says why, and is empty while all is well.
+	Reason Reason `json:"reason,omitempty"`
+	// ExitCode is that of the container that decided the run, where there is one.
+	ExitCode *int32 `json:"exitCode,omitempty"`
+	// Message names the object and the cause.
+	Message string `json:"message,omitempty"`
+	// Hint names the way out.
+	Hint string `json:"hint,omitempty"`
+	// FailsAt is when the problem in Reason ends the run, unless it clears first.
+	FailsAt time.Time `json:"failsAt,omitzero"`
+	// Output is the main container's termination message.
+	Output string `json:"output"`
+	// Warnings are things to know that did not change the outcome.
+	Warnings []string `json:"warnings"`
+
+	// Pods lists at most 20 pods of the latest attempt, the troubled first.
+	Pods []Pod `json:"pods,omitempty"`
+	// LogTail is the end of the latest attempt's logs: at most 64 KiB in all, the failing container first.
+	LogTail []LogTail `json:"logTail,omitempty"`
+	// Logs is where the store has the whole logs.
+	Logs string `json:"logs,omitempty"`
+	// Results is the claim, and the folder in it, that holds the run's files.
+	Results Results `json:"results,omitzero"`
+	// Revocation is a digest of the names and versions of the Secrets that the policy denied.
+	Revocation string `json:"revocation,omitempty"`
+
+	// Conditions are Valid and Started.
+	Conditions []Condition `json:"conditions,omitempty"`
+	// Timeline lists the phases in order. A long one keeps its start and its end.
+	Timeline []Transition `json:"timeline,omitempty"`
+	// Attempts lists every attempt, the first first.
+	Attempts []Attempt `json:"attempts,omitempty"`
+	// Teardown says what became of the run's objects.
+	Teardown Teardown `json:"teardown"`
+
+	// Stale is true when no worker answered, and this is what the run last wrote down.
+	Stale bool `json:"stale,omitempty"`
+}
+
+// Phase is where a run is in its life.
+type Phase string
+
+// The phases. The first four may recur; the last three are final.
+const (
+	Pending   Phase = "Pending"
+	Queued    Phase = "Queued"
+	Starting  Phase = "Starting"
+	Running   Phase = "Running"
+	Succeeded Phase = "Succeeded"
+	Failed    Phase = "Failed"
+	Canceled  Phase = "Canceled"
+)
+
+// Final reports whether the phase is an outcome.
+func (p Phase) Final() bool { return p == Succeeded || p == Failed || p == Canceled }
+
+// Pod is one pod of a workload.
+type Pod struct {
+	Name string `json:"name"`
+	Node string `json:"node,omitempty"`
+	// State is the word that kubectl would show, such as Running or OOMKilled.
+	State string `json:"state"`
+}
+
+// LogTail is the end of one container's log, as valid UTF-8.
+type LogTail struct {
+	Pod       string `json:"pod"`
+	Container string `json:"container"`
+	Text      string `json:"text"`
+	// Truncated is true when the log holds more than Text.
+	Truncated bool `json:"truncated"`
+}
+
+// The types of condition.
+const (
+	// ConditionValid depends on validation alone, never on a later operational error.
+	ConditionValid = "Valid"
+	// ConditionStarted is True once the user's code has started, and never goes back.
+	ConditionStarted = "Started"
+)
+
+// Condition is one fact about a run, in the manner of Kubernetes.
+type Condition struct {
+	Type string `json:"type"`
+	// Status is True, False or Unknown.
+	Status string `json:"status"`
+	Reason string `json:"reason"`
+	// ObservedGeneration is the generation of the workload that the condition describes.
+	ObservedGeneration int64     `json:"observedGeneration"`
+	LastTransitionTime time.Time `json:"lastTransitionTime"`
+}
+
+// Transition is the start of a phase.
+type Transition struct {
+	Phase Phase     `json:"phase"`
+	At    time.Time `json:"at"`
+}
+
+// Attempt is one workload of a run.
+type Attempt struct {
+	Workload string `json:"workload"`
+	// UID is empty when no workload was created.
+	UID         string    `json:"uid,omitempty"`
+	Phase       Phase     `json:"phase"`
+	Reason      Reason    `json:"reason,omitempty"`
+	Message     string    `json:"message,omitempty"`
+	SubmittedAt time.Time `json:"submittedAt,omitzero"`
+	StartedAt   time.Time `json:"startedAt,omitzero"`
+	FinishedAt  time.Time `json:"finishedAt,omitzero"`
+}
+
+// Teardown says what became of a run's objects.
+type Teardown struct {
+	State TeardownState `json:"state"`
+	// CompletedAt is set only when every step succeeded.
+	CompletedAt time.Time `json:"completedAt,omitzero"`
+	// RetainUntil is when a retained workload is deleted.
+	RetainUntil time.Time `json:"retainUntil,omitzero"`
+	// Remaining names what would not go, or was left while it may still run.
+	Remaining []string `json:"remaining,omitempty"`
+}
+
+// TeardownState is how far teardown has come.
+type TeardownState string
+
+// The states of teardown.
+const (
+	TeardownPending    TeardownState = "Pending"
+	TeardownDeleted    TeardownState = "Deleted"
+	TeardownRetained   TeardownState = "Retained"
+	TeardownArchived   TeardownState = "Archived"
+	TeardownSkipped    TeardownState = "Skipped"
+	TeardownIncomplete TeardownState = "Incomplete"
+)
