@@ -1,0 +1,8 @@
+apiVersion: config.kueue.x-k8s.io/v1beta2
+kind: Configuration
+health: {healthProbeBindAddress: "127.0.0.1:8081"}
+metrics: {bindAddress: "0"}
+webhook: {host: 127.0.0.1, port: 9443, certDir: "@STATE@"}
+internalCertManagement: {enable: false}
+leaderElection: {leaderElect: false}
+integrations: {frameworks: [@FRAMEWORKS@]}

@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# KubeRay, Kueue and fake nodes. Each operator is a process on the node, not a pod.
+
+check_addons() {
+  local addon
+  for addon; do
+    [[ $addon =~ ^(ray|kueue|fake-nodes)$ ]] || die "no addon is named $addon; there are ray, kueue and fake-nodes"
+  done
+}
+
+install_addon_tools() {
+  local addon
+  for addon; do
+    case $addon in
+      ray) install_tools kuberay ray-image ;;
+      kueue) install_tools kueue ;;
+      fake-nodes) install_tools kwok ;;
+    esac
+  done
+}
+
+has_addon() { [[ -e $STATE/addons/$1 ]]; }
+
+add() {
+  local addon
+  check_addons "$@"
+  install_addon_tools "$@"
+  for addon; do
+    ! has_addon "$addon" || continue
+    "add_${addon//-/_}"
+    touch "$STATE/addons/$addon"
+    # Kueue chooses its integrations when it starts.
+    if [[ $addon == ray ]] && has_addon kueue; then add_kueue; fi
+  done
+}
+
+apply() { kubectl apply --server-side --force-conflicts --filename "$1" >/dev/null; }
+
+apply_crds() {
+  apply "$1"
+  await "the CRDs in $1" kubectl wait --for=condition=Established crd --all
+}
+
+await_ready() { await "$1" inside busybox wget -qO- "http://127.0.0.1:$2/readyz"; }
+
+add_ray() {
+  import_image "$(tool_dir ray-image)/ray.tar"
+  apply_crds "$(tool_source kuberay)/config/crd/bases"
+  on_node launch kuberay ray-operator --enable-leader-election=false --metrics-addr=0 --health-probe-bind-address=127.0.0.1:8082
+  await_ready KubeRay 8082
+}
+
+add_kueue() {
+  local components frameworks=batch/job webhooks='batch-v1-job|kueue-'
+  components=$(tool_source kueue)/config/components
+  if has_addon ray; then
+    frameworks+=', ray.io/rayjob, ray.io/raycluster'
+    webhooks+='|ray-io-v1-ray(job|cluster)'
+  fi
+  kubectl create namespace kueue-system --dry-run=client --output yaml | apply -
+  apply_crds "$components/crd/bases"
+
+  # Kueue reads a certificate from here even with its metrics turned off.
+  inside install -D --target-directory /etc/kueue/metrics/certs "$STATE"/tls.{crt,key}
+  render kueue.yaml | sed "s|@FRAMEWORKS@|$frameworks|" >"$STATE/kueue.yaml"
+  on_node halt kueue
+  on_node launch kueue kueue --config=kueue.yaml --feature-gates=VisibilityOnDemand=false
+  await_ready Kueue 8081
+
+  kubectl create --dry-run=client --output json --filename "$components/webhook/manifests.yaml" |
+    jq --arg wanted "/(mutate|validate)-($webhooks)" --rawfile ca "$STATE/tls.crt" '.webhooks |= map(
+      .clientConfig.service.path as $path | select($path | test($wanted)) |
+      .clientConfig = {url: "https://127.0.0.1:9443\($path)", caBundle: ($ca | @base64)})' | apply -
+}
+
+# A pod on a fake node succeeds at once without running, or stays Running while it has the label sandbox/hold.
+add_fake_nodes() {
+  local stages stage index
+  stages=$(tool_source kwok)/kustomize/stage
+  {
+    for stage in node/fast/node-initialize node/heartbeat-with-lease/node-heartbeat-with-lease pod/fast/pod-{ready,delete}; do
+      cat "$stages/$stage.yaml"
+      printf '\n---\n'
+    done
+    sed "s|^    matchExpressions:|&\n    - {key: '.metadata.labels[\"sandbox/hold\"]', operator: DoesNotExist}|" "$stages/pod/fast/pod-complete.yaml"
+  } >"$STATE/kwok.yaml"
+  on_node launch kwok kwok --kubeconfig=kubeconfig --config=kwok.yaml --manage-nodes-with-label-selector=sandbox/fake=true \
+    --node-lease-duration-seconds=40 --cidr=10.128.0.1/12 --node-ip="$NODE_IP"
+  for index in 0 1 2 3; do render fake-node.yaml | sed "s|@INDEX@|$index|" | apply -; done
+  await "the fake nodes" kubectl wait --for=condition=Ready node --selector sandbox/fake
+}

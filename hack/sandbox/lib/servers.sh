@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# The two servers that a fault test may stop and start: Temporal on the host, the API server on the node.
+
+stop_server() {
+  case $1 in
+    temporal) halt temporal ;;
+    apiserver) on_node halt apiserver ;;
+    *) misuse ;;
+  esac
+}
+
+start_server() {
+  case $1 in
+    temporal) start_temporal ;;
+    apiserver) on_node start_apiserver ;;
+    *) misuse ;;
+  esac
+}
+
+start_temporal() {
+  launch temporal temporal server start-dev --ip 127.0.0.1 \
+    --port "$TEMPORAL_PORT" --http-port "$TEMPORAL_HTTP_PORT" --ui-port "$TEMPORAL_UI_PORT" \
+    --db-filename temporal.db --sqlite-pragma journal_mode=WAL --sqlite-pragma synchronous=NORMAL
+  await Temporal temporal workflow count --address "127.0.0.1:$TEMPORAL_PORT" --disable-config-env --disable-config-file
+}
+
+# The audit log cannot be told not to rotate, only to do so at a size that it never reaches.
+start_apiserver() {
+  launch apiserver kube-apiserver --etcd-servers=http://127.0.0.1:2379 \
+    --secure-port="$API_PORT" --advertise-address="$NODE_IP" --tls-cert-file=tls.crt --tls-private-key-file=tls.key \
+    --token-auth-file=tokens.csv --authorization-mode=RBAC --allow-privileged \
+    --service-account-issuer=https://kubernetes.default.svc \
+    --service-account-key-file=service-accounts.key --service-account-signing-key-file=service-accounts.key \
+    --service-cluster-ip-range=10.96.0.0/16 --kubelet-preferred-address-types=InternalIP \
+    --audit-policy-file=audit.yaml --audit-log-path=log/audit.log --audit-log-maxsize=1000000
+  await "the API server" kubectl get --raw /readyz
+}

@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# The version of every tool that the project runs, and how each is installed.
+# The caller sets CACHE. A tool's folder there is named after its pin, so a new pin is a new install.
+
+# pin TOOL prints an installer and its arguments.
+pin() {
+  case $1 in
+    golangci-lint) echo conda golangci-lint=2.12.2 ;;
+    helm) echo conda kubernetes-helm=4.2.0 ;;
+    kubernetes) echo conda kubernetes-{client,node,server}=1.34.3 ;;
+    seaweedfs) echo conda seaweedfs=4.18 ;;
+    shellcheck) echo conda shellcheck=0.11.0 ;;
+    temporal) echo conda temporalio-cli=1.7.0 ;;
+    kuberay) echo go github.com/ray-project/kuberay/ray-operator@v1.8.0 ;;
+    kueue) echo go sigs.k8s.io/kueue@v0.17.8 /cmd/kueue ;;
+    kwok) echo go sigs.k8s.io/kwok@v0.8.0 /cmd/kwok ;;
+    mockgen) echo go go.uber.org/mock@v0.6.0 /mockgen ;;
+    workflowcheck) echo go go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0 ;;
+    # Packaged builds of etcd predate watch progress requests, without which client-go's informers stall.
+    etcd) echo etcd go.etcd.io/etcd/server/v3@v3.6.17 ;;
+    # Debian keeps only the newest revision of a package, so its release is the pin.
+    runtime) echo debian "$(debian_release)" containerd runc containernetworking-plugins busybox-static ;;
+    # The last word of an image's pin is the revision of its recipe in sandbox/lib/images.sh.
+    base-images) echo base_images "$(debian_release)" r1 ;;
+    ray-image) echo ray_image 2.54.0 "$(debian_release)" r1 ;;
+    *) die "no tool is named $1" ;;
+  esac
+}
+
+say() { echo "${0##*/}: $*" >&2; }
+die() { say "$@"; exit 1; }
+
+debian_release() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
+
+tool_dir() { echo "$CACHE/$1-$(pin "$1" | cksum | cut -d' ' -f1)"; }
+
+# tool_path TOOL... prints PATH with those tools in front.
+tool_path() {
+  local tool
+  for tool; do printf '%s/bin:' "$(tool_dir "$tool")"; done
+  echo "$PATH"
+}
+
+# tool_source TOOL prints where the source of a Go tool is.
+tool_source() {
+  local module
+  read -r _ module _ <<<"$(pin "$1")"
+  (cd / && go mod download "$module" && go list -m -f '{{.Dir}}' "$module")
+}
+
+# install_tools TOOL... installs those that are absent or were left half done.
+install_tools() {
+  local tool dir spec words
+  for tool; do
+    spec=$(pin "$tool")
+    dir=$(tool_dir "$tool")
+    [[ ! -e $dir/.installed ]] || continue
+    say "installing $tool into $CACHE (once)"
+    read -ra words <<<"$spec"
+    rm -rf "$dir"
+    mkdir -p "$CACHE"
+    "install_${words[0]}" "$dir" "${words[@]:1}"
+    touch "$dir/.installed"
+  done
+}
+
+install_conda() {
+  local dir=$1
+  shift
+  command -v micromamba >/dev/null || die "install micromamba, which fetches $*"
+  micromamba create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge "$@" >/dev/null
+}
+
+install_go() {
+  local dir=$1 module=$2 package=${3:-}
+  (cd / && GOBIN=$dir/bin CGO_ENABLED=0 go install "${module%@*}$package@${module#*@}")
+}
+
+# etcd's go.mod has replace directives, so it builds only as a dependency of another module.
+install_etcd() {
+  local dir=$1 module=$2
+  mkdir "$dir"
+  (cd "$dir" && go mod init etcd && go get -tool "$module" && CGO_ENABLED=0 go build -o bin/etcd "${module%@*}") 2>"$dir/build.log" ||
+    die "could not build etcd; see $dir/build.log"
+}
+
+# The packages are unpacked and not installed, so that no service starts on the host.
+install_debian() {
+  local dir=$1 package
+  shift 2
+  mkdir -p "$dir"/usr/{bin,sbin}
+  ln -s usr/bin "$dir/bin"
+  apt-get update -qq
+  (cd "$dir" && apt-get download -qq -o APT::Sandbox::User=root "$@")
+  for package in "$dir"/*.deb; do
+    dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$dir"
+    rm "$package"
+  done
+  find "$dir/usr/sbin" -type f -exec ln -f -t "$dir/bin/" {} +
+}
