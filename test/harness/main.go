@@ -1,0 +1,112 @@
+//go:build e2e
+
+// Package harness drives the built runtender binary against the sandbox, as a user would.
+//
+//	e := harness.New(t)
+//	e.StartWorker()
+//	r := e.Submit(harness.Job("hello").Script("echo hi").YAML())
+//	require.Equal(t, run.Succeeded, r.Wait().Phase)
+//	r.RequireGone()
+//
+// Every helper ends its test on an error, so call helpers from the test's own goroutine.
+package harness
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// What the sandbox provides. [Main] sets these before any test runs.
+var (
+	// Binary is the path of the runtender under test.
+	Binary string
+	// Root is the top of the checkout.
+	Root string
+	// Sandbox is the path of the sandbox's script.
+	Sandbox string
+	// TemporalAddress is the host and port of the sandbox's Temporal.
+	TemporalAddress string
+
+	adminKubeconfig, auditLog, scratch string
+	adminConfig                        *rest.Config
+	temporal                           client.Client
+)
+
+// parallel replaces go test's default of one test a core: these tests spend their time waiting.
+const parallel = "10"
+
+// Main runs a package's tests against the sandbox and returns the exit code. Call it from TestMain.
+func Main(m *testing.M) int {
+	closeAll, err := setUp()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer closeAll()
+	return m.Run()
+}
+
+func setUp() (closeAll func(), err error) {
+	if err := flag.Set("test.parallel", parallel); err != nil {
+		return nil, err
+	}
+	flag.Parse()
+
+	adminKubeconfig = os.Getenv("RUNTENDER_TEST_KUBECONFIG")
+	TemporalAddress = os.Getenv("RUNTENDER_TEST_TEMPORAL")
+	Sandbox = os.Getenv("RUNTENDER_TEST_SANDBOX")
+	auditLog = os.Getenv("RUNTENDER_TEST_AUDIT_LOG")
+	if adminKubeconfig == "" || TemporalAddress == "" || Sandbox == "" || auditLog == "" {
+		return nil, errors.New(`these tests need the sandbox: run make test, or start it and eval "$(hack/sandbox/sandbox env)"`)
+	}
+	if adminConfig, err = clientcmd.BuildConfigFromFlags("", adminKubeconfig); err != nil {
+		return nil, fmt.Errorf("reading the sandbox's kubeconfig: %w", err)
+	}
+	adminConfig.QPS = -1
+	adminConfig.WarningHandler = rest.NoWarnings{}
+	temporal, err = client.Dial(client.Options{
+		HostPort: TemporalAddress, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reaching the sandbox's Temporal: %w", err)
+	}
+	if scratch, err = os.MkdirTemp("", "runtender-e2e-"); err != nil {
+		return nil, err
+	}
+	closeAll = func() {
+		temporal.Close()
+		_ = os.RemoveAll(scratch)
+	}
+	if err := build(); err != nil {
+		closeAll()
+		return nil, err
+	}
+	return closeAll, nil
+}
+
+func build() error {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return fmt.Errorf("finding the checkout: %w", err)
+	}
+	Root = filepath.Dir(string(module))
+	if Binary = os.Getenv("RUNTENDER_TEST_BINARY"); Binary != "" {
+		return nil
+	}
+	Binary = filepath.Join(scratch, "runtender")
+	if out, err := exec.Command("go", "build", "-C", Root, "-ldflags=-s -w", "-o", Binary, "./cmd/runtender").CombinedOutput(); err != nil {
+		return fmt.Errorf("building runtender: %w\n%s", err, out)
+	}
+	return nil
+}

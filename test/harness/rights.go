@@ -1,0 +1,146 @@
+//go:build e2e
+
+package harness
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Rights is one set of the permissions that docs/operations.md lists for a worker.
+type Rights string
+
+// The sets. A worker needs only Required.
+const (
+	Required   Rights = "required"
+	Companions Rights = "companions"
+	Secrets    Rights = "secrets"
+	Ray        Rights = "ray"
+	Kueue      Rights = "kueue"
+	Nodes      Rights = "nodes"
+)
+
+// AllRights is every set.
+var AllRights = []Rights{Required, Companions, Secrets, Ray, Kueue, Nodes}
+
+var rules = map[Rights][]rbacv1.PolicyRule{
+	Required: {
+		rule("batch", "jobs", "get list watch create patch delete"),
+		rule("", "pods", "get list watch delete"),
+		rule("", "pods/log", "get"),
+		rule("", "events", "list watch create"),
+	},
+	Companions: {
+		rule("", "configmaps services", "get list watch create patch delete"),
+		rule("networking.k8s.io", "networkpolicies", "get list watch create patch delete"),
+		rule("", "persistentvolumeclaims serviceaccounts", "get create"),
+	},
+	Secrets: {rule("", "secrets", "get list watch create patch delete")},
+	Ray: {
+		rule("ray.io", "rayjobs", "get list watch create patch delete"),
+		rule("ray.io", "rayclusters", "get list watch delete"),
+		rule("", "services", "get list delete"),
+		rule("", "pods/proxy", "get"),
+	},
+	Kueue: {rule("kueue.x-k8s.io", "workloads", "get list watch patch delete")},
+	Nodes: {rule("", "nodes", "list watch")},
+}
+
+func rule(group, resources, verbs string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: strings.Fields(resources), Verbs: strings.Fields(verbs)}
+}
+
+const account = "worker"
+
+// WorkerUser is the name by which the API server knows this Env's workers.
+func (e *Env) WorkerUser() string { return "system:serviceaccount:" + e.Namespace + ":" + account }
+
+// createAccount returns a token of the workers' new service account.
+func (e *Env) createAccount() string {
+	accounts := e.Kube.CoreV1().ServiceAccounts(e.Namespace)
+	_, err := accounts.Create(e.t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: account}}, metav1.CreateOptions{})
+	require.NoError(e.t, err)
+	token, err := accounts.CreateToken(e.t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	require.NoError(e.t, err)
+	return token.Status.Token
+}
+
+// Grant gives the workers rights that they do not have yet, and waits until these are in force.
+func (e *Env) Grant(rights ...Rights) {
+	e.t.Helper()
+	e.GrantIn(e.Namespace, rights...)
+}
+
+// GrantIn is [Env.Grant] for another test namespace.
+func (e *Env) GrantIn(namespace string, rights ...Rights) {
+	e.t.Helper()
+	var local []rbacv1.PolicyRule
+	for _, set := range rights {
+		if set != Nodes {
+			local = append(local, rules[set]...)
+		}
+	}
+	if slices.Contains(rights, Nodes) {
+		e.bindInCluster(rules[Nodes])
+		e.awaitRule("", rules[Nodes][0])
+	}
+	if len(local) > 0 {
+		e.bindInNamespace(namespace, local)
+		e.awaitRule(namespace, local[0])
+	}
+}
+
+func (e *Env) subjects() []rbacv1.Subject {
+	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: e.Namespace, Name: account}}
+}
+
+func (e *Env) bindInNamespace(namespace string, rules []rbacv1.PolicyRule) {
+	ctx, meta := e.t.Context(), metav1.ObjectMeta{GenerateName: account + "-"}
+	role, err := e.Kube.RbacV1().Roles(namespace).Create(ctx, &rbacv1.Role{ObjectMeta: meta, Rules: rules}, metav1.CreateOptions{})
+	require.NoError(e.t, err)
+	_, err = e.Kube.RbacV1().RoleBindings(namespace).Create(ctx, &rbacv1.RoleBinding{
+		ObjectMeta: meta, Subjects: e.subjects(), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: role.Name},
+	}, metav1.CreateOptions{})
+	require.NoError(e.t, err)
+}
+
+// bindInCluster makes the namespace the owner of the role and its binding, so that they go with it.
+func (e *Env) bindInCluster(rules []rbacv1.PolicyRule) {
+	ctx := e.t.Context()
+	namespace, err := e.Kube.CoreV1().Namespaces().Get(ctx, e.Namespace, metav1.GetOptions{})
+	require.NoError(e.t, err)
+	meta := metav1.ObjectMeta{
+		GenerateName:    e.Namespace + "-",
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: namespace.Name, UID: namespace.UID}},
+	}
+	role, err := e.Kube.RbacV1().ClusterRoles().Create(ctx, &rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules}, metav1.CreateOptions{})
+	require.NoError(e.t, err)
+	_, err = e.Kube.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: meta, Subjects: e.subjects(), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
+	}, metav1.CreateOptions{})
+	require.NoError(e.t, err)
+}
+
+func (e *Env) awaitRule(namespace string, rule rbacv1.PolicyRule) {
+	question := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: e.WorkerUser(),
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Namespace: namespace, Group: rule.APIGroups[0], Resource: rule.Resources[0], Verb: rule.Verbs[0],
+		},
+	}}
+	e.Eventually("the worker's rights", func() error {
+		answer, err := e.Kube.AuthorizationV1().SubjectAccessReviews().Create(e.t.Context(), question, metav1.CreateOptions{})
+		if err == nil && !answer.Status.Allowed {
+			return errors.New("not in force yet")
+		}
+		return err
+	})
+}

@@ -1,0 +1,141 @@
+//go:build e2e
+
+package harness
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+	enumspb "go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/converter"
+
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// Run is a run that has been submitted.
+type Run struct {
+	// ID is the run ID.
+	ID string
+	// WorkflowID is also the name of the first workload, where the command line started the run.
+	WorkflowID string
+
+	env *Env
+}
+
+// Submit passes a manifest to "runtender run --detach" with the given flags.
+func (e *Env) Submit(manifest string, flags ...string) *Run {
+	e.t.Helper()
+	cmd := e.Command(Binary, append([]string{"run", "-", "--detach", "-o", "json"}, flags...)...)
+	cmd.Stdin = strings.NewReader(manifest)
+	return e.RunOf(e.Spawn(cmd).Wait().OK().Status())
+}
+
+// RunOf returns the run that a status describes.
+func (e *Env) RunOf(status run.Status) *Run {
+	return &Run{ID: status.ID, WorkflowID: status.WorkflowID, env: e}
+}
+
+// Find returns the run of a workflow that was started some other way, once a worker has taken it.
+func (e *Env) Find(workflowID string) *Run {
+	e.t.Helper()
+	r := &Run{WorkflowID: workflowID, env: e}
+	r.ID = r.Until("a run ID", func(s run.Status) bool { return s.ID != "" }).ID
+	return r
+}
+
+// Status is what "runtender status" says now.
+func (r *Run) Status() run.Status {
+	r.env.t.Helper()
+	return r.env.CLI("status", r.WorkflowID, "-o", "json").Status()
+}
+
+// Wait waits until the workflow has closed, and so teardown is over, and returns [Run.Status].
+func (r *Run) Wait() run.Status {
+	r.env.t.Helper()
+	r.env.Eventually("the end of "+r.WorkflowID, func() error {
+		if status, open := r.peek(); open {
+			return fmt.Errorf("it is open:\n%s", JSON(status))
+		}
+		return nil
+	})
+	return r.Status()
+}
+
+// Until waits for a status that meets a condition, and fails at once if the run closes without one.
+// It reads the workflow's memo, which needs no worker and has no logs or output.
+func (r *Run) Until(what string, met func(run.Status) bool) run.Status {
+	r.env.t.Helper()
+	var status run.Status
+	r.env.Eventually(what, func() error {
+		var open bool
+		if status, open = r.peek(); met(status) {
+			return nil
+		}
+		if !open {
+			r.env.t.Fatalf("the run closed without %s:\n%s", what, JSON(status))
+		}
+		return fmt.Errorf("the status is:\n%s", JSON(status))
+	})
+	return status
+}
+
+// UntilPhase waits for a phase.
+func (r *Run) UntilPhase(phase run.Phase) run.Status {
+	r.env.t.Helper()
+	return r.Until("the phase "+string(phase), func(s run.Status) bool { return s.Phase == phase })
+}
+
+// UntilReason waits for a reason.
+func (r *Run) UntilReason(reason run.Reason) run.Status {
+	r.env.t.Helper()
+	return r.Until("the reason "+string(reason), func(s run.Status) bool { return s.Reason == reason })
+}
+
+func (r *Run) peek() (status run.Status, open bool) {
+	r.env.t.Helper()
+	info := r.Describe()
+	if memo, ok := info.GetMemo().GetFields()[wire.MemoStatus]; ok {
+		require.NoError(r.env.t, converter.GetDefaultDataConverter().FromPayload(memo, &status))
+	}
+	state := info.GetStatus()
+	return status, state == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING || state == enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
+}
+
+// Describe returns what Temporal knows of the workflow's latest execution.
+func (r *Run) Describe() *workflowpb.WorkflowExecutionInfo {
+	r.env.t.Helper()
+	var info *workflowpb.WorkflowExecutionInfo
+	r.env.Eventually("Temporal to describe "+r.WorkflowID, func() error {
+		described, err := r.env.Temporal.DescribeWorkflowExecution(r.env.t.Context(), r.WorkflowID, "")
+		info = described.GetWorkflowExecutionInfo()
+		return err
+	})
+	return info
+}
+
+// History returns the events of the workflow's latest execution.
+func (r *Run) History() *historypb.History {
+	r.env.t.Helper()
+	var history historypb.History
+	events := r.env.Temporal.GetWorkflowHistory(r.env.t.Context(), r.WorkflowID, "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	for events.HasNext() {
+		event, err := events.Next()
+		require.NoError(r.env.t, err)
+		history.Events = append(history.Events, event)
+	}
+	return &history
+}
+
+// JSON formats a value for a failure's message.
+func JSON(value any) string {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err.Error()
+	}
+	return lastLines(string(text), 200)
+}
