@@ -1,0 +1,73 @@
+# The tools that these targets run are pinned in hack/tools.sh and installed on first use.
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+IMAGE ?= runtender:$(VERSION)
+ARCH ?= $(shell go env GOHOSTARCH)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+RELEASE_FLAGS ?= -trimpath
+
+# One setting for every target but the race detector's, so that they share compiled packages.
+export CGO_ENABLED := 0
+
+SANDBOX := hack/sandbox/sandbox
+STAMP := -X main.version=$(VERSION)
+RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
+E2E := go test -tags e2e -count 1 -v
+SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist with)
+
+.PHONY: help build demo test test-unit test-cluster lint generate check-generated fuzz histories faults bench image dist
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/runtender
+	go build -ldflags '$(STAMP)' -o bin/runtender ./cmd/runtender
+
+demo: build ## In the sandbox, run a Job that succeeds and one that can never start
+	$(SANDBOX) exec -- hack/demo
+
+test: test-unit ## Run every test that this machine can run
+	@if $(SANDBOX) check; then $(MAKE) --no-print-directory test-cluster; else \
+		echo "Left out, as the sandbox cannot run here: the end-to-end and fault tests."; [ "$$CI" != true ]; fi
+
+test-unit: ## Run the tests that need no cluster, with the race detector
+	CGO_ENABLED=1 go test -race ./...
+
+test-cluster: ## Run the end-to-end tests and a slice of the fault tests in the sandbox
+	$(SANDBOX) exec ray kueue -- sh -c '$(E2E) -timeout 40m ./test/e2e/... && $(E2E) -timeout 20m ./test/faults/...'
+
+lint: ## Check the Go code, the workflow's determinism, the scripts and the chart
+	go vet -tags e2e ./...
+	hack/with golangci-lint -- golangci-lint run
+	hack/with workflowcheck -- workflowcheck ./workflows/... ./examples/...
+	hack/with shellcheck -- shellcheck --external-sources --check-sourced $(SCRIPTS)
+	hack/with helm -- helm lint --strict --quiet deploy/chart --set image.repository=runtender,temporal.address=temporal:7233
+
+generate: ## Write the mocks, the schema and the command reference
+	hack/with mockgen -- go generate ./...
+
+check-generated: ## Fail if go.mod or a generated file is out of date
+	go mod tidy -diff
+	hack/check-generated $(MAKE) --no-print-directory generate
+
+fuzz: ## Fuzz the manifest reader for 20 seconds
+	go test -run '^$$' -fuzz '^FuzzRead$$' -fuzztime 20s ./internal/manifest
+
+histories: ## Record the histories that the replay tests read
+	$(SANDBOX) exec ray kueue -- $(E2E) -timeout 20m ./test/e2e -run TestRecordHistories -record
+
+faults: ## Run the whole fault campaign
+	$(SANDBOX) exec -- $(E2E) -timeout 3h ./test/faults -full
+
+bench: ## Measure speed and cost beside bare Kubernetes
+	$(SANDBOX) exec fake-nodes -- go run -tags e2e ./test/bench
+
+image: ## Write the container image to dist/image.tar, without Docker
+	GOOS=linux GOARCH=$(ARCH) go build $(RELEASE) -o $(DIST)/image/runtender ./cmd/runtender
+	go run ./hack/image -binary $(DIST)/image/runtender -arch $(ARCH) -name $(IMAGE) -output $(DIST)/image.tar
+	rm -r $(DIST)/image
+
+dist: ## Write an archive for each platform, and their checksums, to dist/
+	hack/dist $(DIST) $(VERSION) '$(PLATFORMS)' $(RELEASE)
