@@ -1,0 +1,35 @@
+# Prometheus rules for a scrape job named runtender. They watch the service and not its users' runs:
+# a run that fails is that run's news.
+groups:
+  - name: runtender
+    rules:
+      - alert: RuntenderNoWorker
+        expr: absent(up{job="runtender"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker is running
+          description: Workloads go on, but no run starts, times out or is torn down.
+      - alert: RuntenderTeardownIncomplete
+        # A counter first appears at 1, which increase alone would miss.
+        expr: >-
+          increase(runtender_teardowns_total{state="Incomplete"}[30m]) > 0
+          or runtender_teardowns_total{state="Incomplete"} > 0 unless runtender_teardowns_total{state="Incomplete"} offset 30m
+        labels: {severity: warning}
+        annotations:
+          summary: A run closed with something left in the cluster
+          description: Its status lists what remains. Look for a finalizer or an unreachable node.
+      - alert: RuntenderReaperFailing
+        expr: sum by (namespace) (increase(runtender_reaper_sweeps_total{result="error"}[10m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The reaper keeps failing
+          description: The workloads of terminated runs may still be running. The worker's log has the error.
+      - alert: RuntenderWorkflowTasksFailing
+        expr: sum by (namespace) (increase(temporal_workflow_task_execution_failed_total{job="runtender"}[10m])) > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: Some runs cannot advance
+          description: Their workflow tasks keep failing. If this followed an upgrade, roll it back; the runs then resume.

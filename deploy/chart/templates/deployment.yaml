@@ -1,0 +1,136 @@
+{{- $tls := .Values.temporal.tls -}}
+{{- $apiKey := .Values.temporal.apiKey -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "runtender.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "runtender.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels: {{- include "runtender.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "runtender.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "runtender.serviceAccount" . }}
+      # A Service named temporal or runtender would otherwise set variables in those programs' prefixes.
+      enableServiceLinks: false
+      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      containers:
+        - name: worker
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - worker
+            - --listen=:9090
+            {{- with .Values.namespaces }}
+            - --namespaces={{ join "," . }}
+            {{- end }}
+            {{- if .Values.allNamespaces }}
+            - --all-namespaces
+            {{- end }}
+            {{- with .Values.serviceAccounts }}
+            - --service-accounts={{ join "," . }}
+            {{- end }}
+            - --secret-policy={{ .Values.secretPolicy }}
+            - --reap-interval={{ .Values.reapInterval }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - {name: TEMPORAL_ADDRESS, value: {{ quote .Values.temporal.address }}}
+            - {name: TEMPORAL_NAMESPACE, value: {{ quote .Values.temporal.namespace }}}
+            - {name: RUNTENDER_TASK_QUEUE, value: {{ quote .Values.temporal.taskQueue }}}
+            {{- if or $tls.enabled $tls.serverName $tls.caSecret $tls.clientSecret $apiKey.secret }}
+            - {name: TEMPORAL_TLS, value: "true"}
+            {{- end }}
+            {{- with $tls.serverName }}
+            - {name: TEMPORAL_TLS_SERVER_NAME, value: {{ quote . }}}
+            {{- end }}
+            {{- if $tls.caSecret }}
+            - {name: TEMPORAL_TLS_SERVER_CA_CERT_PATH, value: /etc/temporal/ca/ca.crt}
+            {{- end }}
+            {{- if $tls.clientSecret }}
+            - {name: TEMPORAL_TLS_CLIENT_CERT_PATH, value: /etc/temporal/client/tls.crt}
+            - {name: TEMPORAL_TLS_CLIENT_KEY_PATH, value: /etc/temporal/client/tls.key}
+            {{- end }}
+            {{- with $apiKey.secret }}
+            - name: TEMPORAL_API_KEY
+              valueFrom:
+                secretKeyRef: {name: {{ quote . }}, key: {{ quote $apiKey.key }}}
+            {{- end }}
+            {{- with .Values.store.url }}
+            - {name: RUNTENDER_STORE, value: {{ quote . }}}
+            {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- with .Values.store.credentialsSecret }}
+          envFrom:
+            - secretRef: {name: {{ quote . }}}
+          {{- end }}
+          ports:
+            - {name: http, containerPort: 9090}
+          # Liveness ignores Temporal and the cluster, so an outage of either restarts nothing.
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 5
+            periodSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- if $tls.caSecret }}
+            - {name: temporal-ca, mountPath: /etc/temporal/ca, readOnly: true}
+            {{- end }}
+            {{- if $tls.clientSecret }}
+            - {name: temporal-client, mountPath: /etc/temporal/client, readOnly: true}
+            {{- end }}
+            {{- if .Values.store.claim }}
+            - {name: store, mountPath: /store}
+            {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        {{- with $tls.caSecret }}
+        - name: temporal-ca
+          secret:
+            secretName: {{ quote . }}
+            items: [{key: ca.crt, path: ca.crt}]
+        {{- end }}
+        {{- with $tls.clientSecret }}
+        - name: temporal-client
+          secret: {secretName: {{ quote . }}}
+        {{- end }}
+        {{- with .Values.store.claim }}
+        - name: store
+          persistentVolumeClaim: {claimName: {{ quote . }}}
+        {{- end }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "runtender.selector" . | nindent 14 }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $field }}
+      {{- dict $field . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}

@@ -1,0 +1,103 @@
+image:
+  # Required: where you pushed the image that `make image` built.
+  repository: ""
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets in the release's namespace.
+  pullSecrets: []
+
+temporal:
+  # Required: host:port of Temporal's frontend.
+  address: ""
+  namespace: default
+  # One task queue serves one cluster.
+  taskQueue: runtender
+  tls:
+    # Any other setting here, or an API key, turns TLS on too.
+    enabled: false
+    # The name in the server's certificate, if it is not the address's host.
+    serverName: ""
+    # A Secret whose ca.crt signed the server's certificate. Empty trusts the public authorities.
+    caSecret: ""
+    # For mTLS, a Secret with tls.crt and tls.key.
+    clientSecret: ""
+  apiKey:
+    # A Secret that holds the API key, and the key's name within it.
+    secret: ""
+    key: api-key
+
+# The namespaces that runs may use. Each must exist, and gets a Role. The first is the default for runs.
+# Leave the release's own namespace out: a run there could mount the worker's credentials.
+namespaces: [default]
+# Serve every namespace through a ClusterRole instead.
+allNamespaces: false
+# The service accounts that a run's pods may use. Empty allows any.
+serviceAccounts: []
+
+rbac:
+  # Turn off to grant the worker's rights yourself.
+  create: true
+  # Create the ConfigMaps, Services, NetworkPolicies, claims and service accounts in a manifest.
+  companions: false
+  # Run RayJobs.
+  ray: false
+  # Tell Kueue's queueing, preemption and rejection apart.
+  kueue: false
+  # Read nodes, to tell a full cluster from a pod that no node could hold. This right is cluster-wide.
+  nodes: false
+  # Create the Secrets in a manifest, and read Secrets for secretPolicy.
+  secrets: false
+
+# "owned" lets a run use only the Secrets that are labelled for it. It needs rbac.secrets.
+secretPolicy: "off"
+# How often to look for what terminated runs left, and for expired retention.
+reapInterval: 1m
+
+store:
+  # Where whole logs and records go: s3://, gs://, azblob:// or file:///store. Empty means no store.
+  url: ""
+  # A Secret whose keys become environment variables, such as AWS_ACCESS_KEY_ID.
+  credentialsSecret: ""
+  # A ReadWriteMany claim to mount at /store, for file:///store.
+  claim: ""
+
+serviceAccount:
+  create: true
+  # Empty means the Deployment's name.
+  name: ""
+  # For example, the cloud identity that may write to the store.
+  annotations: {}
+
+# Both need the Prometheus Operator. Without it, scrape the port named http and load alerts.yaml yourself.
+monitoring:
+  podMonitor: false
+  alerts: false
+  # Labels by which your Prometheus selects the two.
+  labels: {}
+
+replicas: 2
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 1Gi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+extraArgs: []
+extraEnv: []
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
