@@ -1,0 +1,134 @@
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/runtender/runtender/run"
+)
+
+// separator is the line between two YAML documents, with any directives above it.
+var separator = regexp.MustCompile(`(?m)^(?:%YAML .*\n)?\x{feff}?---[ \t]*(?:#.*)?(?:\n|\z)`)
+
+// A reader turns text into documents.
+type reader struct {
+	*report
+	documents []*document
+	count     int // of documents, broken ones included
+	size      int // of the documents so far, with their aliases expanded
+}
+
+// read returns the objects in a text, those of a List among them. It goes on past a broken
+// document, so that the report holds the faults of every one.
+func read(text string, report *report) []*document {
+	r := reader{report: report}
+	parse, parts := r.parseJSON, splitJSON(text)
+	if parts == nil {
+		parse, parts = r.parseYAML, splitYAML(text)
+	}
+	offset, counted := 0, 0
+	for _, part := range parts {
+		offset += strings.Count(text[counted:part.start], "\n")
+		counted = part.start
+		if body := text[part.start:part.end]; strings.TrimSpace(body) != "" {
+			parse(&document{number: r.count + 1, offset: offset}, body)
+		}
+		if r.count > run.MaxDocuments {
+			r.faultAt(0, "is over the limit of %d documents; apply those that runs share once with kubectl", run.MaxDocuments)
+			return nil
+		}
+	}
+	return r.documents
+}
+
+type span struct{ start, end int }
+
+func splitYAML(text string) []span {
+	var parts []span
+	start := 0
+	for _, match := range separator.FindAllStringIndex(text, -1) {
+		parts = append(parts, span{start, match[0]})
+		start = match[1]
+	}
+	return append(parts, span{start, len(text)})
+}
+
+// splitJSON returns nil unless the text is JSON throughout. It may be several objects, as jq prints them.
+func splitJSON(text string) []span {
+	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return nil
+	}
+	var parts []span
+	for decoder := json.NewDecoder(strings.NewReader(text)); ; {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+			return parts
+		} else if err != nil {
+			return nil
+		}
+		end := int(decoder.InputOffset())
+		parts = append(parts, span{end - len(value), end})
+	}
+}
+
+// parseJSON does not go through YAML, which lacks some of JSON's escapes.
+func (r *reader) parseJSON(doc *document, text string) {
+	var file yaml.Node
+	if yaml.Unmarshal([]byte(text), &file) == nil {
+		doc.syntax = file.Content[0]
+	}
+	r.decode(doc, []byte(text))
+}
+
+func (r *reader) decode(doc *document, data []byte) {
+	var value any
+	duplicates, err := strictjson.UnmarshalStrict(data, &value, strictjson.DisallowDuplicateFields)
+	if err != nil {
+		r.broken(doc, doc.root().line(), "holds a number that is out of range; put it in quotes")
+		return
+	}
+	for _, duplicate := range duplicates {
+		r.faultAt(doc.root().line(), "document %d: %.200s; keep one", doc.number, duplicate)
+	}
+	r.add(doc, value)
+}
+
+// add takes an object, or the items of a List.
+func (r *reader) add(doc *document, value any) {
+	object, ok := value.(map[string]any)
+	switch {
+	case r.count > run.MaxDocuments:
+		return
+	case !ok:
+		r.broken(doc, doc.root().line(), "is not a Kubernetes object; write fields such as apiVersion and kind, with a --- line between objects")
+		return
+	}
+	doc.object = object
+	doc.identify()
+	if _, listed := object["items"]; !listed || !strings.HasSuffix(doc.kind, "List") {
+		r.count++
+		r.documents = append(r.documents, doc)
+		return
+	}
+	for _, item := range doc.at("items").items() {
+		// The items of a typed list, such as a JobList, leave out their type.
+		if item.object() != nil && !item.at("kind").exists() && doc.kind != "List" {
+			item.at("kind").set(strings.TrimSuffix(doc.kind, "List"))
+			item.at("apiVersion").set(object["apiVersion"])
+		}
+		syntax, _ := item.find()
+		r.add(&document{number: r.count + 1, offset: doc.offset, syntax: syntax}, item.value())
+	}
+}
+
+// broken counts a document that could not be read.
+func (r *reader) broken(doc *document, line int, problem string) {
+	r.count++
+	r.faultAt(line, "document %d: %s", doc.number, problem)
+}

@@ -1,0 +1,129 @@
+package manifest
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// checkShape compares a field with the Go type that Kubernetes decodes it into. A decoder would
+// stop at the first wrong value, and not say where a bad quantity is.
+//
+// A field that the type lacks is only a warning, since the cluster may be newer than the type.
+func (r *report) checkShape(f field, t reflect.Type) {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch {
+	case !f.exists():
+	case isLeaf(t):
+		data, err := json.Marshal(f.value())
+		if err != nil || json.Unmarshal(data, reflect.New(t).Interface()) != nil {
+			r.wrongShape(f, t)
+		}
+	case t.Kind() == reflect.Slice && f.list() != nil:
+		for _, item := range f.items() {
+			if !item.exists() {
+				r.fault(item, "is empty; remove the item, or write \"\" for empty text")
+			}
+			r.checkShape(item, t.Elem())
+		}
+	case t.Kind() == reflect.Map && f.object() != nil:
+		for _, member := range f.members() {
+			r.checkShape(member, t.Elem())
+		}
+	case t.Kind() == reflect.Struct && f.object() != nil:
+		for _, member := range f.members() {
+			if memberType := fieldType(t, member.key); memberType != nil {
+				r.checkShape(member, memberType)
+			} else {
+				r.warn(member, "unknown field, sent as written; unless it is newer than runtender, check its spelling and indentation")
+			}
+		}
+	default:
+		r.wrongShape(f, t)
+	}
+}
+
+// isLeaf reports whether a type is decoded as a whole.
+func isLeaf(t reflect.Type) bool {
+	if t == reflect.TypeFor[[]byte]() || reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+		return true
+	}
+	return t.Kind() != reflect.Slice && t.Kind() != reflect.Map && t.Kind() != reflect.Struct
+}
+
+// fieldType returns the type of a struct's JSON field, or nil.
+func fieldType(t reflect.Type, key string) reflect.Type {
+	for member := range t.Fields() {
+		switch name, _, _ := strings.Cut(member.Tag.Get("json"), ","); {
+		case name == "" && member.Anonymous:
+			if inner := fieldType(member.Type, key); inner != nil {
+				return inner
+			}
+		case name == key && name != "":
+			return member.Type
+		}
+	}
+	return nil
+}
+
+func (r *report) wrongShape(f field, t reflect.Type) {
+	var got, advice string
+	switch value := f.value().(type) {
+	case map[string]any:
+		got, advice = "an object", "; check the indentation, and put text that holds a colon in quotes"
+	case []any:
+		got = "a list"
+	case string:
+		got, advice = quote(value), placeholderAdvice(value)
+	default:
+		got = fmt.Sprint(value)
+		if t.Kind() == reflect.String {
+			advice = "; put it in quotes"
+		}
+	}
+	if f.doc.kind == kindSecret {
+		got = "something else"
+	}
+	r.fault(f, "want %s, got %s%s", describe(t), got, advice)
+}
+
+func describe(t reflect.Type) string {
+	switch t {
+	case reflect.TypeFor[resource.Quantity]():
+		return "a quantity such as 500m or 2Gi"
+	case reflect.TypeFor[intstr.IntOrString]():
+		return "a whole number or a name"
+	case reflect.TypeFor[[]byte]():
+		return "base64 text"
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return "text"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int32, reflect.Int64:
+		return fmt.Sprintf("a whole number of %d bits, without quotes", t.Bits())
+	case reflect.Float32, reflect.Float64:
+		return "a number"
+	case reflect.Slice:
+		return "a list"
+	default:
+		return "an object"
+	}
+}
+
+var placeholder = regexp.MustCompile(`\$[{(A-Za-z_]|\{\{|<[^<>]+>`)
+
+func placeholderAdvice(value string) string {
+	if placeholder.MatchString(value) {
+		return "; runtender expands no placeholder, so fill it in first, for instance with envsubst"
+	}
+	return ""
+}
