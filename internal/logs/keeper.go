@@ -1,0 +1,267 @@
+package logs
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/runtender/runtender/internal/store"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// What one worker may have open at a time.
+const (
+	maxArchiveStreams = 256 // running containers that are followed into the store
+	maxGoingStreams   = 64  // and besides, those of pods that are going
+	maxArchiveReads   = 16  // reads into the store that do not follow
+	maxTailStreams    = 256
+	maxTailReads      = 64
+)
+
+const (
+	// maxTails is how many containers of an attempt have a tail, besides those that were ever First.
+	maxTails = 16
+	// linger is how long an attempt that nobody holds is remembered.
+	linger = time.Minute
+	// driverPoll is how often a Ray driver's log is copied into the store.
+	driverPoll = 30 * time.Second
+)
+
+// Keeper makes the logs of a worker's runs outlive their pods. It is safe for concurrent use.
+//
+// With no store it makes no request and runs no goroutine for an attempt until a container fails,
+// a pod starts to go, or Tail is called.
+type Keeper struct {
+	store           *store.Store
+	log             *slog.Logger
+	tails, archives *crew
+	working         sync.WaitGroup
+	buffered        atomic.Int64
+
+	mu       sync.Mutex
+	attempts map[attemptKey]*attempt
+	closed   bool
+}
+
+type attemptKey struct {
+	owner, runID string
+	number       int
+}
+
+// attempt is what a Keeper remembers of one. The Keeper's mutex guards it.
+type attempt struct {
+	ref wire.Ref
+	// ctx ends when the attempt is forgotten. Followers outlive the calls that start them.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	holders int
+	expiry  *time.Timer
+
+	tails    []*tail // the earliest first
+	archives map[wire.Container]*follower
+	driver   *wire.Driver // the last one seen
+}
+
+// NewKeeper returns a Keeper, which must be closed. The store may be nil.
+func NewKeeper(client kubernetes.Interface, s *store.Store, log *slog.Logger) *Keeper {
+	k := &Keeper{store: s, log: log, attempts: map[attemptKey]*attempt{}}
+	k.tails = &crew{client: client, working: &k.working, poll: time.Second, slots: newSlots(maxTailReads, 0, maxTailStreams)}
+	k.archives = &crew{
+		client: client, working: &k.working, poll: driverPoll,
+		slots: newSlots(maxArchiveReads, maxArchiveStreams, maxGoingStreams),
+	}
+	return k
+}
+
+// newSlots keeps the kinds of read apart, so that streams that last for weeks cannot hold up the urgent.
+func newSlots(reads, streams, going int) func(order) chan struct{} {
+	forReads, forStreams, forGoing := make(chan struct{}, reads), make(chan struct{}, streams), make(chan struct{}, going)
+	return func(o order) chan struct{} {
+		switch {
+		case !o.follows():
+			return forReads
+		case o.source.going:
+			return forGoing
+		}
+		return forStreams
+	}
+}
+
+// Close stops all reading, and waits until what has been read is in the store.
+func (k *Keeper) Close() {
+	k.mu.Lock()
+	k.closed = true
+	for _, a := range k.attempts {
+		k.drop(a)
+	}
+	k.mu.Unlock()
+	k.working.Wait()
+}
+
+// Observe starts what is needed for the logs to outlive their pods. It never blocks, and is to be
+// called at every change of a pod.
+func (k *Keeper) Observe(ref wire.Ref, s Sources) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	a := k.attempt(ref)
+	if a.ctx.Err() != nil {
+		return
+	}
+	if s.Driver != nil {
+		a.driver = s.Driver
+	}
+	for src := range s.all(ref.Namespace) {
+		if k.store != nil {
+			k.archive(a, src.Container).ask(a.ctx, order{src, untilExit})
+		}
+		if !src.failed && !src.going {
+			continue
+		}
+		if t := k.tail(a, src.Container, src.Container == s.First || src.isDriver()); t != nil {
+			extent := untilLastExit
+			if src.going {
+				extent = untilExit
+			}
+			t.follower.ask(a.ctx, order{src, extent})
+		}
+	}
+	a.dismissAllBut(s)
+}
+
+// Kept returns the tails that Observe has saved or added to since the last call, at most 64 KiB in all.
+// Each replaces any earlier one of the same container.
+func (k *Keeper) Kept(ref wire.Ref) []run.LogTail {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var kept []run.LogTail
+	if a := k.attempts[keyOf(ref)]; a != nil {
+		for _, t := range a.tails {
+			if t.news() {
+				tail, _ := t.snapshot()
+				kept = append(kept, tail)
+			}
+		}
+	}
+	return fit(kept)
+}
+
+// Hold keeps an attempt in memory until release is called. One that nobody has held for a minute
+// is forgotten, as another replica may have taken it over.
+func (k *Keeper) Hold(ref wire.Ref) (release func()) {
+	_, release = k.hold(ref)
+	return release
+}
+
+// Forget stops reading an attempt's logs and frees what was kept of them.
+func (k *Keeper) Forget(ref wire.Ref) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if a := k.attempts[keyOf(ref)]; a != nil {
+		k.drop(a)
+	}
+}
+
+func (k *Keeper) hold(ref wire.Ref) (*attempt, func()) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	a := k.attempt(ref)
+	a.holders++
+	return a, sync.OnceFunc(func() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if a.holders--; a.holders == 0 && a.ctx.Err() == nil {
+			a.expiry.Reset(linger)
+		}
+	})
+}
+
+// attempt returns what is remembered of an attempt, for another minute at least.
+func (k *Keeper) attempt(ref wire.Ref) *attempt {
+	if a := k.attempts[keyOf(ref)]; a != nil {
+		a.expiry.Reset(linger)
+		return a
+	}
+	a := &attempt{ref: ref}
+	a.ctx, a.cancel = context.WithCancel(context.Background())
+	a.expiry = time.AfterFunc(linger, func() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if a.holders == 0 {
+			k.drop(a)
+		}
+	})
+	k.attempts[keyOf(ref)] = a
+	if k.closed {
+		k.drop(a)
+	}
+	return a
+}
+
+func (k *Keeper) drop(a *attempt) {
+	a.cancel()
+	a.expiry.Stop()
+	if key := keyOf(a.ref); k.attempts[key] == a {
+		delete(k.attempts, key)
+	}
+}
+
+func keyOf(ref wire.Ref) attemptKey { return attemptKey{ref.Owner, ref.RunID, ref.Attempt} }
+
+// tail returns a container's tail, or nil if the attempt has as many as it may.
+func (k *Keeper) tail(a *attempt, c wire.Container, first bool) *tail {
+	for _, t := range a.tails {
+		if t.container == c {
+			return t
+		}
+	}
+	if len(a.tails) >= 2*maxTails || len(a.tails) >= maxTails && !first {
+		return nil
+	}
+	return k.addTail(a, c)
+}
+
+func (k *Keeper) addTail(a *attempt, c wire.Container) *tail {
+	t := &tail{container: c}
+	t.follower = k.tails.newFollower(t)
+	a.tails = append(a.tails, t)
+	return t
+}
+
+func (k *Keeper) archive(a *attempt, c wire.Container) *follower {
+	if a.archives == nil {
+		a.archives = map[wire.Container]*follower{}
+	}
+	if a.archives[c] == nil {
+		a.archives[c] = k.archives.newFollower(&archive{
+			store: k.store, ref: a.ref, container: c, buffered: &k.buffered, began: time.Now(),
+		})
+	}
+	return a.archives[c]
+}
+
+// dismissAllBut dismisses the followers of logs that are no longer among the sources.
+func (a *attempt) dismissAllBut(s Sources) {
+	if len(a.tails) == 0 && len(a.archives) == 0 {
+		return
+	}
+	present := map[wire.Container]bool{}
+	for src := range s.all(a.ref.Namespace) {
+		present[src.Container] = true
+	}
+	for _, t := range a.tails {
+		if !present[t.container] {
+			t.follower.dismiss()
+		}
+	}
+	for c, f := range a.archives {
+		if !present[c] {
+			f.dismiss()
+		}
+	}
+}
