@@ -1,0 +1,63 @@
+package starter
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// Filter chooses runs for [Client.List]. A run must match every field that is set.
+type Filter struct {
+	// Name is the logical name.
+	Name string
+	// Namespace is the Kubernetes namespace.
+	Namespace string
+	// Phases lists the phases, any of which will do.
+	Phases []run.Phase
+}
+
+func (f Filter) matches(s run.Status) bool {
+	return (f.Name == "" || s.Name == f.Name) && inNamespace(s, f.Namespace) &&
+		(len(f.Phases) == 0 || slices.Contains(f.Phases, s.Phase))
+}
+
+const stillOpen = "ExecutionStatus NOT IN ('Completed', 'Failed', 'Canceled', 'Terminated', 'TimedOut', 'ContinuedAsNew')"
+
+// closesAs is how Temporal shows a run that closed itself with an outcome.
+var closesAs = map[run.Phase]string{run.Succeeded: "Completed", run.Failed: "Failed", run.Canceled: "Canceled"}
+
+// listings returns the queries for open and for closed runs. They only save work, and may never
+// lose a run: matches has the last word. So a run with no search attributes always passes them.
+func (f Filter) listings(queue string) []*listing {
+	ours := fmt.Sprintf("WorkflowType = %s AND TaskQueue = %s AND ", quote(run.WorkflowType), quote(queue))
+	narrowing := unlessUnset(wire.SearchName, f.Name) + unlessUnset(wire.SearchNamespace, f.Namespace)
+	listings := []*listing{newListing(ours+stillOpen, narrowing)}
+
+	var closings []string
+	for _, phase := range []run.Phase{run.Succeeded, run.Failed, run.Canceled} {
+		if len(f.Phases) == 0 || slices.Contains(f.Phases, phase) {
+			closings = append(closings, quote(closesAs[phase]))
+		}
+	}
+	if len(closings) == 0 {
+		return listings
+	}
+	// A workflow that is cut short during teardown keeps its outcome, whichever that was.
+	closed := fmt.Sprintf("ExecutionStatus IN (%s, 'Terminated', 'TimedOut')", strings.Join(closings, ", "))
+	return append(listings, newListing(ours+closed, narrowing))
+}
+
+func unlessUnset(attribute, value string) string {
+	if value == "" {
+		return ""
+	}
+	return fmt.Sprintf(" AND (%[1]s = %[2]s OR %[1]s IS NULL)", attribute, quote(value))
+}
+
+// quote writes a string literal of a visibility query.
+func quote(value string) string {
+	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value) + "'"
+}

@@ -1,0 +1,123 @@
+package starter
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/runtender/runtender/internal/manifest"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// StartOptions are the options of [Client.Start].
+type StartOptions struct {
+	// Key makes Start safe to repeat: the same key, logical name and namespace join the same run,
+	// open or closed, for as long as Temporal retains it. Default: a new run each time.
+	Key string
+}
+
+// Start checks the spec and starts a run, with no need for a worker to be up.
+// It returns an [*InvalidSpecError] for a bad spec, and a [*ConflictError] for a key or
+// [run.Spec.ID] that was used with a different one.
+func (c *Client) Start(ctx context.Context, spec run.Spec, o StartOptions) (*Run, error) {
+	status, err := c.plan(spec, o.Key)
+	if err != nil {
+		return nil, &InvalidSpecError{Err: err}
+	}
+	spec.ID = status.ID
+	started, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID:                                       status.WorkflowID,
+		TaskQueue:                                c.queue,
+		WorkflowIDReusePolicy:                    enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		WorkflowExecutionErrorWhenAlreadyStarted: true,
+		Memo:                                     map[string]any{wire.MemoStatus: status},
+		StaticSummary:                            summary(status),
+	}, run.WorkflowType, spec)
+	if _, exists := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); exists {
+		return c.join(ctx, status.WorkflowID, spec)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting run %s: %w", status.WorkflowID, err)
+	}
+	return &Run{client: c, seen: execution{runID: started.GetRunID(), status: status}}, nil
+}
+
+// plan names the run, and returns the status that it shows until a worker takes it.
+func (c *Client) plan(spec run.Spec, key string) (run.Status, error) {
+	if err := spec.Validate(); err != nil {
+		return run.Status{}, err
+	}
+	m, err := manifest.Load(spec, "")
+	if err != nil {
+		return run.Status{}, err
+	}
+	switch {
+	case key != "" && spec.ID != "":
+		return run.Status{}, errors.New("id: a key decides the run ID; give one or the other")
+	case key != "":
+		spec.ID = wire.DeriveID(c.queue, m.Namespace(), m.Name(), key)
+	case spec.ID == "":
+		spec.ID = wire.DeriveID(rand.Text())
+	}
+	workload := run.WorkloadName(m.Name(), spec.ID, 1)
+	return run.Status{
+		ID: spec.ID, Name: m.Name(), Namespace: m.Namespace(), Kind: m.Kind(),
+		WorkflowID: workload, Workload: workload, Labels: spec.Labels, SubmittedBy: spec.SubmittedBy,
+		Phase: run.Pending, Warnings: append([]string{}, m.Warnings()...), Teardown: run.Teardown{State: run.TeardownPending},
+	}, nil
+}
+
+// summary is Markdown for Temporal's UI. It holds validated names alone, and never free text.
+func summary(s run.Status) string {
+	if s.Namespace == "" {
+		return fmt.Sprintf("%s `%s`", s.Kind, s.Name)
+	}
+	return fmt.Sprintf("%s `%s` in `%s`", s.Kind, s.Name, s.Namespace)
+}
+
+func (c *Client) join(ctx context.Context, workflowID string, spec run.Spec) (*Run, error) {
+	seen, err := c.describe(ctx, workflowID, "")
+	if err != nil {
+		return nil, err
+	}
+	existing := &Run{client: c, seen: seen, joined: true}
+	theirs, err := existing.Spec(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fields := differences(spec, theirs)
+	if seen.queue != c.queue {
+		fields = append(fields, "task queue")
+	}
+	if len(fields) > 0 {
+		return nil, &ConflictError{WorkflowID: workflowID, Fields: fields}
+	}
+	return existing, nil
+}
+
+// differences names the fields in which two specs ask for different things.
+func differences(a, b run.Spec) []string {
+	ours, theirs := fieldsOf(a), fieldsOf(b)
+	differing := maps.Clone(ours)
+	maps.Copy(differing, theirs)
+	maps.DeleteFunc(differing, func(name string, _ json.RawMessage) bool { return bytes.Equal(ours[name], theirs[name]) })
+	return slices.Sorted(maps.Keys(differing))
+}
+
+func fieldsOf(spec run.Spec) map[string]json.RawMessage {
+	spec.ID, spec.SubmittedBy = "", ""
+	fields := map[string]json.RawMessage{}
+	data, _ := json.Marshal(spec) //nolint:errchkjson // A valid spec always encodes.
+	_ = json.Unmarshal(data, &fields)
+	return fields
+}
