@@ -1,0 +1,90 @@
+// Package cluster is runtender's way to Kubernetes: watches that all runs share, live reads of
+// the same shape, and writes that name the object they mean by its UID.
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	// requestTimeout bounds one read or delete, so that a wedged API server cannot hold a step.
+	requestTimeout = 10 * time.Second
+	dialTimeout    = 4 * time.Second
+	agent          = "runtender"
+)
+
+// Client talks to one cluster. It is safe for concurrent use.
+type Client struct {
+	// Typed serves what this package does not wrap, such as logs.
+	Typed kubernetes.Interface
+
+	dynamic  dynamic.Interface
+	metadata metadata.Interface
+	log      *slog.Logger
+	wide     bool
+
+	mu      sync.Mutex
+	watches map[watchKey]*watch
+	running context.Context //nolint:containedctx // It is the life of the watches, not of a request.
+	stop    context.CancelFunc
+}
+
+// New makes a client and sends no request. Call [Client.Close] to end its watches.
+func New(config *rest.Config, log *slog.Logger) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent = agent
+	config.WarningHandlerWithContext = warningCollector{}
+	config.Timeout = 0 // it would cut watches and log streams; each request has a deadline of its own
+	if config.QPS == 0 {
+		config.QPS = -1 // the server's priority and fairness does this better
+	}
+	if config.Dial == nil {
+		config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
+	}
+	transport, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("configure the Kubernetes client: %w", err)
+	}
+	c := &Client{log: log, watches: map[watchKey]*watch{}}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, transport); err != nil {
+		return nil, fmt.Errorf("configure the Kubernetes client: %w", err)
+	}
+	if c.metadata, err = metadata.NewForConfigAndClient(config, transport); err != nil {
+		return nil, fmt.Errorf("configure the Kubernetes client: %w", err)
+	}
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	if c.Typed, err = kubernetes.NewForConfigAndClient(config, transport); err != nil {
+		return nil, fmt.Errorf("configure the Kubernetes client: %w", err)
+	}
+	c.running, c.stop = context.WithCancel(context.Background())
+	return c, nil
+}
+
+// WatchAllNamespaces makes each shared watch span the cluster, not one namespace.
+// Call it before the first read.
+func (c *Client) WatchAllNamespaces() { c.wide = true }
+
+// Ping reports whether the API server answers this client.
+func (c *Client) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if err := c.Typed.Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Error(); err != nil {
+		return fmt.Errorf("reach the cluster: %w", err)
+	}
+	return nil
+}
+
+// Close ends every watch.
+func (c *Client) Close() { c.stop() }

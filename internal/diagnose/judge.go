@@ -1,0 +1,215 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+const (
+	// resolution is that of Kubernetes's timestamps, which are cut to the second.
+	resolution = time.Second
+	// lapse is how long a problem may be out of sight, as while a pod is replaced, and still be the same one.
+	lapse = time.Minute
+)
+
+// Judgement is a report, and when to look again even if nothing changes.
+type Judgement struct {
+	wire.Report
+	// Due is when a grace or a timeout runs out. Zero is never.
+	Due time.Time
+}
+
+// Judge applies time to a reading. last is the previous report; once it is final, it stands.
+func Judge(r Reading, last wire.Report, limits wire.Limits, now time.Time) Judgement {
+	if last.Phase.Final() {
+		return Judgement{Report: last}
+	}
+	j := judge{reading: r, limits: limits, now: now}
+	j.Report = wire.Report{Generation: cmp.Or(r.Generation, last.Generation), Pods: r.Pods, Memory: last.Memory}
+	j.Memory.Failures = r.Failures
+	j.Memory.StartedAt = cmp.Or(j.Memory.StartedAt, r.RunningSince)
+
+	j.enterPhase()
+	j.weighProblems()
+	if ended := j.outcome(); ended != nil {
+		j.conclude(ended)
+	} else {
+		j.weighTimeouts()
+	}
+	j.Message, j.Warnings = wire.Clip(j.Message), wire.Warn(nil, r.Warnings...)
+	return j.Judgement
+}
+
+type judge struct {
+	Judgement
+	reading Reading
+	limits  wire.Limits
+	now     time.Time
+}
+
+// enterPhase sets the phase that the attempt is in, or was last in, and accounts for the one it left.
+func (j *judge) enterPhase() {
+	r, m := j.reading, &j.Memory
+	// The workload went through the queue, or began again, while nobody was looking.
+	resumed := r.ResumedAt.After(m.Since.Add(resolution))
+	phase, since := run.Starting, latest(r.ResumedAt, r.PlacedAt)
+	j.Cause = r.Note
+	switch {
+	case r.Waiting != nil:
+		phase, since, j.Cause = run.Queued, r.Waiting.Since, r.Waiting.Cause
+	case !r.RunningSince.IsZero():
+		phase, since = run.Running, r.RunningSince
+	case m.Phase == run.Running && !resumed:
+		phase = run.Running // between two pods of one Job
+	}
+	if phase != m.Phase || resumed && phase != run.Queued {
+		if since.Before(m.Since.Add(-resolution)) || since.IsZero() {
+			since = j.now // the cluster's timestamp is of an earlier stretch
+		}
+		since = latest(since, m.Since)
+		switch spent := run.Duration(since.Sub(m.Since)); {
+		case m.Phase == run.Queued:
+			m.Queued += spent
+		case m.Phase == run.Running && (phase == run.Queued || !resumed):
+			m.Ran += spent
+		}
+		m.Phase, m.Since = phase, since
+	}
+	j.Phase, j.Since = m.Phase, m.Since
+}
+
+// weighProblems keeps each problem's spell, and shows the one that fails first.
+func (j *judge) weighProblems() {
+	r, before := j.reading, j.Memory.Problems
+	spells := map[run.Reason]wire.Spell{}
+	var worst *Finding
+	for _, problem := range r.Problems {
+		since := cmp.Or(problem.Since, j.now)
+		if spell, ok := before[problem.Reason]; ok && j.recent(spell) {
+			since = earliest(since, spell.Since)
+		}
+		spells[problem.Reason] = wire.Spell{Since: earliest(since, spells[problem.Reason].Since)}
+		if failsAt := since.Add(j.grace(problem)); worst == nil || failsAt.Before(j.FailsAt) {
+			problem.Since, worst, j.FailsAt = since, &problem, failsAt
+		}
+	}
+	// A problem is over once the workload runs or goes back to its queue. Until then it may only be between pods.
+	if r.Waiting == nil && (j.Phase != run.Running || !r.IdleSince.IsZero()) {
+		for reason, spell := range before {
+			if _, present := spells[reason]; !present && j.recent(spell) {
+				spells[reason] = wire.Spell{Since: spell.Since, GoneAt: cmp.Or(spell.GoneAt, j.now)}
+			}
+		}
+	}
+	if j.Memory.Problems = spells; len(spells) == 0 {
+		j.Memory.Problems = nil
+	}
+	if worst == nil || r.Outcome != nil {
+		j.FailsAt = time.Time{}
+		return
+	}
+	j.Cause = worst.Cause
+	if j.expired(j.FailsAt) {
+		if grace := j.grace(*worst); grace > 0 {
+			worst.Message += fmt.Sprintf(" (waited %s)", run.Duration(grace))
+		}
+		j.conclude(failed(worst.Cause, j.now))
+	}
+}
+
+func (j *judge) recent(spell wire.Spell) bool {
+	return spell.GoneAt.IsZero() || j.now.Sub(spell.GoneAt) < lapse
+}
+
+func (j *judge) grace(problem Finding) time.Duration {
+	if problem.Grace == 0 {
+		return 0
+	}
+	for _, key := range []run.Reason{problem.Reason, run.AllReasons} {
+		if grace, ok := j.limits.Grace[key]; ok {
+			return time.Duration(grace)
+		}
+	}
+	return problem.Grace
+}
+
+// outcome returns the workload's own outcome once it counts. One that came after the run timeout
+// is a timeout, as it would have been had a worker been there to see it.
+func (j *judge) outcome() *Outcome {
+	ended := j.reading.Outcome
+	if ended == nil || ended.Patience > 0 && !j.expired(cmp.Or(ended.At, j.Since).Add(ended.Patience)) {
+		return nil
+	}
+	if deadline, ok := j.runDeadline(); ok && ended.ExitedAt.After(deadline.Add(resolution)) {
+		late := *ended
+		late.Phase, late.Cause = run.Failed, j.overran()
+		late.Message += fmt.Sprintf("; it ended by itself %s later, as %s", run.Duration(ended.ExitedAt.Sub(deadline).Round(time.Second)), ended.Reason)
+		return &late
+	}
+	return ended
+}
+
+func (j *judge) weighTimeouts() {
+	r, limits := j.reading, j.limits
+	if j.Phase.Final() || r.Outcome != nil {
+		return
+	}
+	if deadline, ok := j.runDeadline(); ok && j.expired(deadline) {
+		j.conclude(failed(j.overran(), j.now))
+		return
+	}
+	if j.Phase == run.Queued {
+		if limits.Queue > 0 && j.expired(j.Since.Add(time.Duration(limits.Queue-j.Memory.Queued))) {
+			j.conclude(failed(wire.QueueTimeout(limits.Queue, r.Waiting.Message), j.now))
+		}
+		return
+	}
+	since := j.Since
+	if j.Phase == run.Running {
+		if r.IdleSince.IsZero() {
+			return
+		}
+		since = latest(since, r.IdleSince) // a later pod must start in time too
+	}
+	if limits.SpareInit {
+		since = latest(since, r.InitializedAt)
+	}
+	if limits.Start > 0 && (!limits.SpareInit || !r.Initializing) && j.expired(since.Add(time.Duration(limits.Start))) {
+		cause := wire.StartTimeout(limits.Start, cmp.Or(j.Message, "the cluster gives no cause"))
+		cause.Container, cause.Hint = j.Container, cmp.Or(j.Hint, cause.Hint)
+		j.conclude(failed(cause, j.now))
+	}
+}
+
+func (j *judge) runDeadline() (time.Time, bool) {
+	m := j.Memory
+	return m.Since.Add(time.Duration(j.limits.Run - m.Ran)), j.limits.Run > 0 && m.Phase == run.Running
+}
+
+func (j *judge) overran() wire.Cause {
+	return wire.Cause{
+		Reason:  run.ReasonDeadlineExceeded,
+		Message: "still running at its run timeout of " + j.limits.Run.String(),
+		Hint:    "raise --run-timeout, or make the job shorter",
+	}
+}
+
+// expired reports whether a deadline has passed, and if not, asks for a look when it does.
+func (j *judge) expired(deadline time.Time) bool {
+	if j.now.Before(deadline) {
+		j.Due = earliest(j.Due, deadline)
+		return false
+	}
+	return true
+}
+
+func (j *judge) conclude(ended *Outcome) {
+	j.Phase, j.Cause, j.Output, j.Finished = ended.Phase, ended.Cause, ended.Output, ended.Finished
+	j.Since = latest(cmp.Or(ended.At, j.now), j.Memory.Since)
+	j.FailsAt, j.Due = time.Time{}, time.Time{}
+	j.Memory.Problems, j.Memory.Failures = nil, nil
+}

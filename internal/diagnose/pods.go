@@ -1,0 +1,161 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+const maxPods = 20
+
+// Active reports whether a pod runs or may yet run.
+func Active(pod *corev1.Pod) bool {
+	return pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+}
+
+// wanted reports whether a pod is active and nobody has deleted it.
+func wanted(pod *corev1.Pod) bool { return Active(pod) && pod.DeletionTimestamp == nil }
+
+func filter(pods []*corev1.Pod, keep func(*corev1.Pod) bool) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !keep(pod) })
+}
+
+func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+func ready(pod *corev1.Pod) bool {
+	return wanted(pod) && condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+func statusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
+	for _, status := range pod.Status.ContainerStatuses {
+		if status.Name == container {
+			return status
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
+func specOf(pod *corev1.Pod, container string) corev1.Container {
+	for _, spec := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if spec.Name == container {
+			return spec
+		}
+	}
+	return corev1.Container{}
+}
+
+// initStatuses leaves out native sidecars, whose running is no progress and whose exit is no failure.
+func initStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.DeleteFunc(slices.Clone(pod.Status.InitContainerStatuses), func(status corev1.ContainerStatus) bool {
+		policy := specOf(pod, status.Name).RestartPolicy
+		return policy != nil && *policy == corev1.ContainerRestartPolicyAlways
+	})
+}
+
+// startedAt returns when the first of a pod's own containers started, or zero.
+func startedAt(pod *corev1.Pod) (first time.Time) {
+	for _, status := range pod.Status.ContainerStatuses {
+		if running := status.State.Running; running != nil {
+			first = earliest(first, running.StartedAt.Time)
+		}
+		for _, ended := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
+			if ended != nil && !couldNotRun(ended) && ended.StartedAt.Unix() > 0 {
+				first = earliest(first, ended.StartedAt.Time)
+			}
+		}
+	}
+	return first
+}
+
+// exitedAt returns when the last container of the pods ended.
+func exitedAt(pods []*corev1.Pod) (last time.Time) {
+	for _, pod := range pods {
+		for _, status := range pod.Status.ContainerStatuses {
+			if ended := status.State.Terminated; ended != nil {
+				last = latest(last, ended.FinishedAt.Time)
+			}
+		}
+	}
+	return last
+}
+
+// readProgress notes how far the pods that have yet to start have come.
+func (r *Reading) readProgress(pods []*corev1.Pod) {
+	for _, pod := range pods {
+		if !wanted(pod) || !startedAt(pod).IsZero() {
+			continue
+		}
+		since := pod.CreationTimestamp.Time
+		if placed := condition(pod, corev1.PodScheduled); placed.Status == corev1.ConditionTrue {
+			since = placed.LastTransitionTime.Time
+		}
+		r.PlacedAt, r.IdleSince = latest(r.PlacedAt, since), earliest(r.IdleSince, since)
+		if r.Note.Message == "" {
+			r.Note.Message = fmt.Sprintf("pod %s is %s", pod.Name, state(pod))
+		}
+		for _, status := range initStatuses(pod) {
+			if ended := status.State.Terminated; ended != nil && ended.ExitCode == 0 {
+				r.InitializedAt = latest(r.InitializedAt, ended.FinishedAt.Time)
+			}
+			// A Ray worker's first init container only waits for the head.
+			if status.State.Running != nil && status.Name != "wait-gcs-ready" && !r.Initializing {
+				r.Initializing = true
+				r.Note = wire.Cause{
+					Message:   fmt.Sprintf("init container %s of pod %s is running", status.Name, pod.Name),
+					Container: wire.Container{Pod: pod.Name, Name: status.Name},
+				}
+			}
+		}
+	}
+}
+
+// summarize lists the pods for the status, the troubled first.
+func summarize(pods []*corev1.Pod) []run.Pod {
+	var list []run.Pod
+	for _, pod := range pods {
+		list = append(list, run.Pod{Name: pod.Name, Node: pod.Spec.NodeName, State: state(pod)})
+	}
+	calm := func(pod run.Pod) int {
+		return slices.Index([]string{"Terminating", "Pending", "ContainerCreating", "PodInitializing", "Running", "Completed"}, pod.State)
+	}
+	slices.SortStableFunc(list, func(a, b run.Pod) int { return cmp.Compare(calm(a), calm(b)) })
+	return slices.Clone(list[:min(len(list), maxPods)])
+}
+
+// state is one word for a pod, much as kubectl would choose it.
+func state(pod *corev1.Pod) string {
+	if pod.Status.Reason != "" {
+		return pod.Status.Reason
+	}
+	if pod.DeletionTimestamp != nil && Active(pod) {
+		return "Terminating"
+	}
+	if placed := condition(pod, corev1.PodScheduled); placed.Status == corev1.ConditionFalse && placed.Reason != "" {
+		return placed.Reason
+	}
+	for _, status := range slices.Concat(initStatuses(pod), pod.Status.ContainerStatuses) {
+		if waiting := status.State.Waiting; waiting != nil && waiting.Reason != "" {
+			return waiting.Reason
+		}
+		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
+			return cmp.Or(ended.Reason, "Error")
+		}
+	}
+	if pod.Status.Phase == corev1.PodSucceeded {
+		return "Completed"
+	}
+	return cmp.Or(string(pod.Status.Phase), "Pending")
+}

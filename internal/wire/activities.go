@@ -1,0 +1,105 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/runtender/runtender/run"
+)
+
+// Lease bounds a step that runs as a local activity. The server knows nothing of such a step, so
+// a worker that stalls could otherwise wake and write after another has taken the run over.
+type Lease struct {
+	// NotAfter is the last moment for a request, by Temporal's clock. Zero in an ordinary activity.
+	NotAfter time.Time `json:"notAfter,omitzero"`
+}
+
+// SubmitInput asks for one attempt's objects to exist.
+type SubmitInput struct {
+	Lease
+	Spec    run.Spec `json:"spec"`
+	RunID   string   `json:"runId"`
+	Owner   string   `json:"owner"`
+	Attempt int      `json:"attempt"`
+	// Memory holds the grown memory of containers, by [GroupContainer].
+	Memory map[string]int64 `json:"memory,omitempty"`
+	// AdoptOnly creates nothing: the run is ending, and must learn what an earlier try left.
+	AdoptOnly bool `json:"adoptOnly,omitempty"`
+}
+
+// SubmitResult says what came of it. The workload exists if Ref has a UID. If not, a final
+// Report is a refusal, and any other says why Submit must be tried again.
+type SubmitResult struct {
+	// Ref is zero when the manifest could not be read.
+	Ref    Ref    `json:"ref,omitzero"`
+	Report Report `json:"report"`
+	// Clean is true when it is certain that no object of the attempt exists.
+	Clean bool `json:"clean,omitempty"`
+	// Slow is true when the cluster gave no definite answer, so the next try needs more time.
+	Slow bool `json:"slow,omitempty"`
+	// Searchable is true when the search attributes are registered.
+	Searchable bool `json:"searchable,omitempty"`
+}
+
+// AwaitInput asks for the next change in an attempt.
+type AwaitInput struct {
+	Ref    Ref    `json:"ref"`
+	Limits Limits `json:"limits,omitzero"`
+	// Last is what the workflow knows.
+	Last Report `json:"last"`
+}
+
+// AwaitResult is a change in an attempt, and with a verdict its evidence.
+type AwaitResult struct {
+	Report   Report   `json:"report"`
+	Evidence Evidence `json:"evidence,omitzero"`
+}
+
+// Evidence is what is saved of an attempt's logs.
+type Evidence struct {
+	Tails    []run.LogTail `json:"tails,omitempty"`
+	Logs     string        `json:"logs,omitempty"`
+	Warnings []string      `json:"warnings,omitempty"`
+	// NeedsTail and NeedsStore leave work for Capture.
+	NeedsTail  bool `json:"needsTail,omitempty"`
+	NeedsStore bool `json:"needsStore,omitempty"`
+}
+
+// CaptureInput asks for the evidence that Await left. If Last is not final the run is being
+// canceled, and the result also says whether the workload had already finished.
+type CaptureInput struct {
+	AwaitInput
+	Tail bool `json:"tail,omitempty"`
+}
+
+// TeardownInput asks for an attempt's objects to be dealt with.
+type TeardownInput struct {
+	Lease
+	Ref Ref `json:"ref"`
+	// Goal is Deleted, Retained or Skipped.
+	Goal        run.TeardownState `json:"goal"`
+	RetainUntil time.Time         `json:"retainUntil,omitzero"`
+	// Finished is as in [Report].
+	Finished bool `json:"finished,omitempty"`
+	// Timeout counts from the first delete. Zero waits for ever.
+	Timeout run.Duration `json:"timeout,omitempty"`
+}
+
+// TeardownFor applies the cleanup policy to an attempt that ended with the verdict.
+func TeardownFor(ref Ref, verdict Report, policy run.Cleanup, now time.Time) TeardownInput {
+	in := TeardownInput{Ref: ref, Goal: run.TeardownDeleted, Finished: verdict.Finished}
+	until := verdict.Since.Add(time.Duration(ref.KeepFor))
+	switch {
+	case verdict.Reason == run.ReasonSecretDenied, ref.UID == "":
+	case policy == run.CleanupNever:
+		in.Goal = run.TeardownSkipped
+	case policy != run.CleanupAlways && verdict.Phase == run.Failed && verdict.Finished && ref.KeepFor > 0 && until.After(now):
+		in.Goal, in.RetainUntil = run.TeardownRetained, until
+	}
+	return in
+}
+
+// RecordInput asks for a run's outcome to be written down outside Temporal.
+type RecordInput struct {
+	Lease
+	Status run.Status `json:"status"`
+}
