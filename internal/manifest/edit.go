@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/runtender/runtender/run"
 )
@@ -56,7 +55,8 @@ func Edit(data []byte, source string, o Overrides) (run.Manifest, error) {
 	if err := r.err(); err != nil {
 		return "", err
 	}
-	return write(slices.DeleteFunc(documents, func(doc *document) bool { return doc != chosen[0] && workloadKindOf(doc) != nil }))
+	text, err = write(slices.DeleteFunc(documents, func(doc *document) bool { return doc != chosen[0] && workloadKindOf(doc) != nil }))
+	return run.Manifest(editedHeader + text), err
 }
 
 func (o Overrides) apply(workload *document, r *report) {
@@ -99,18 +99,6 @@ func (o Overrides) apply(workload *document, r *report) {
 	main.at("image").set(o.Image)
 }
 
-func write(documents []*document) (run.Manifest, error) {
-	var texts []string
-	for _, doc := range documents {
-		text, err := yaml.Marshal(doc.object)
-		if err != nil {
-			return "", fmt.Errorf("writing %s: %w", doc, err)
-		}
-		texts = append(texts, string(text))
-	}
-	return run.Manifest(editedHeader + strings.Join(texts, "---\n")), nil
-}
-
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // FromImage returns a one-pod Job named after the image, which runs once.
@@ -135,5 +123,5 @@ func FromImage(image string, command []string) run.Manifest {
 			"template":     map[string]any{"spec": map[string]any{"restartPolicy": corev1.RestartPolicyNever, "containers": []any{container}}},
 		},
 	}}})
-	return text
+	return run.Manifest(editedHeader + text)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
+const ownPrefix = "runtender.io/"
+
 // What the API server, its controllers, Kueue and an earlier run write on an object.
 var (
 	serverMetadata = []string{
@@ -19,7 +21,7 @@ var (
 		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
 	}
 	serverAnnotationPrefixes = []string{
-		"runtender.io/", corev1.LastAppliedConfigAnnotation, "batch.kubernetes.io/job-tracking",
+		ownPrefix, corev1.LastAppliedConfigAnnotation, "batch.kubernetes.io/job-tracking",
 		"batch.kubernetes.io/cronjob-scheduled-timestamp", "pv.kubernetes.io/", "volume.kubernetes.io/selected-node",
 		"volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner",
 	}

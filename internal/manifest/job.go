@@ -17,6 +17,10 @@ func (job) templates(workload *document) []template {
 	return []template{{field: workload.at("spec", "template")}}
 }
 
+func isIndexed(spec field) bool {
+	return spec.at("completionMode").text() == string(batchv1.IndexedCompletion)
+}
+
 func (j job) check(workload *document, spec run.Spec, r *report) {
 	t := j.templates(workload)[0]
 	if containers := t.at("spec", "containers"); len(containers.list()) == 0 {
@@ -46,8 +50,8 @@ func (j job) check(workload *document, spec run.Spec, r *report) {
 		}
 	}
 	if spec.HeadlessService {
-		if mode := workload.at("spec", "completionMode"); mode.text() != string(batchv1.IndexedCompletion) {
-			r.fault(mode, "must be Indexed for --headless-service, since only then do pods have host names")
+		if !isIndexed(workload.at("spec")) {
+			r.fault(workload.at("spec", "completionMode"), "must be Indexed for --headless-service, since only then do pods have host names")
 		}
 		if subdomain := t.at("spec", "subdomain"); subdomain.text() != "" {
 			r.fault(subdomain, "already names a Service; remove it, or leave out --headless-service")

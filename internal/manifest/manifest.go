@@ -95,7 +95,7 @@ func (m *Manifest) admit(doc *document, r *report) bool {
 	case apiVersion.text() != k.apiVersion && m.spec.IgnoreOtherKinds:
 		r.warn(doc.root(), "left out, because a run may not create this kind; if the run needs it, apply it once with kubectl")
 	case apiVersion.text() != k.apiVersion:
-		r.fault(doc.root(), "a run may not create this kind of %s; apply it once with kubectl, then remove it from the file or pass --ignore-other-kinds", quote(apiVersion.text()))
+		r.fault(doc.root(), "a run may not create this kind (apiVersion %s); apply it once with kubectl, then remove it from the file or pass --ignore-other-kinds", quote(apiVersion.text()))
 	case doc.kind == kindSecret && !m.spec.AllowInlineSecrets:
 		r.fault(doc.root(), "Temporal's history would hold this Secret; create it with kubectl and remove it from the file, or pass --allow-inline-secrets")
 	default:

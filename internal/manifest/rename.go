@@ -26,6 +26,7 @@ var workloadNameLabels = append([]string{"ray.io/originated-from-cr-name"}, jobN
 // refers to them.
 func (r *rendering) rename() {
 	r.chooseNames()
+	r.rewriteMentions()
 	for _, doc := range slices.Concat([]*document{r.workload}, r.companions) {
 		doc.at("spec").walk(r.rewriteReference)
 		name := r.ref.Name

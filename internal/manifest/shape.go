@@ -82,6 +82,9 @@ func (r *report) wrongShape(f field, t reflect.Type) {
 		got = "a list"
 	case string:
 		got, advice = quote(value), placeholderAdvice(value)
+		if t.Kind() != reflect.Struct && t.Kind() != reflect.Slice && json.Unmarshal([]byte(value), reflect.New(t).Interface()) == nil {
+			advice = "; remove the quotes"
+		}
 	default:
 		got = fmt.Sprint(value)
 		if t.Kind() == reflect.String {
@@ -109,7 +112,7 @@ func describe(t reflect.Type) string {
 	case reflect.Bool:
 		return "true or false"
 	case reflect.Int32, reflect.Int64:
-		return fmt.Sprintf("a whole number of %d bits, without quotes", t.Bits())
+		return fmt.Sprintf("a whole number (int%d)", t.Bits())
 	case reflect.Float32, reflect.Float64:
 		return "a number"
 	case reflect.Slice:
@@ -123,7 +126,7 @@ var placeholder = regexp.MustCompile(`\$[{(A-Za-z_]|\{\{|<[^<>]+>`)
 
 func placeholderAdvice(value string) string {
 	if placeholder.MatchString(value) {
-		return "; runtender expands no placeholder, so fill it in first, for instance with envsubst"
+		return "; placeholders are not expanded, so fill it in first (envsubst can)"
 	}
 	return ""
 }

@@ -1,0 +1,107 @@
+package schema
+
+// inputFields describes each field of [run.Spec], by its JSON path.
+var inputFields = map[string]string{
+	"manifest":  "YAML or JSON text, or one object, with one Job or RayJob and any companions. At most 1 MiB and 50 documents.",
+	"name":      "The logical name, which any number of runs may share. Default: the manifest's.",
+	"namespace": "The Kubernetes namespace. Default: the manifest's, else the worker's first.",
+	"id":        "The run ID. Leave it out in a Schedule. Default: a new one for each run.",
+	"env":       "Variables added to every container, and to a Ray job.",
+	"labels":    "Labels added to every object and pod template.",
+
+	"timeouts":          `Bounds on the stages of the run, as durations such as "90s". "0" turns one off.`,
+	"timeouts.queue":    "The total time queued. Default: off.",
+	"timeouts.start":    "The time from leaving the queue to running. Restarts after each requeue. Default: 30m.",
+	"timeouts.run":      "The time running, per attempt. Default: off.",
+	"timeouts.teardown": "The wait for deleted objects to go. Default: 15m.",
+	"grace":             `How long a problem may last before it ends the run, by reason, as in {"ImagePullFailed": "5m"}. The key "all" sets every one, and "0" means at once.`,
+
+	"retry":              "Which failures get another attempt, as a new workload with a new name.",
+	"retry.max":          "The number of further attempts. Default: 0.",
+	"retry.on":           "The reasons to retry. Default: Disrupted and ExitError.",
+	"retry.backoff":      "The first pause, which doubles up to 5m. Default: 30s.",
+	"retry.memoryFactor": "Above 1, retries OOMKilled too and multiplies the killed container's memory. Default: 1.",
+	"retry.memoryMax":    `Caps that growth, as a Kubernetes quantity such as "64Gi". Default: no cap.`,
+
+	"cleanup": "What is removed when an attempt ends. auto deletes the workload but keeps a finished failure for keepFor, always deletes it, and never leaves it. Default: auto.",
+	"keepFor": `How long auto cleanup keeps a finished failure. "0" deletes it at once. Default: the Job's own TTL, else 24h.`,
+
+	"mainContainer":   "The container whose first exit decides the attempt of a one-pod Job, whatever the others do.",
+	"headlessService": "Gives an Indexed Job the Service <workload>-headless, and its containers RUNTENDER_LEADER, the DNS name of index 0.",
+	"results":         "Mounts the folder <path>/<run ID> of a claim at $RUNTENDER_RESULTS. All attempts share it.",
+	"results.pvc":     "A PersistentVolumeClaim in the run's namespace.",
+	"results.path":    "A folder of that claim. Default: its root.",
+
+	"submittedBy":        "Who says they asked. Shown, and never trusted.",
+	"ignoreOtherKinds":   "Leaves out, with a warning, documents that a run may not create.",
+	"allowInlineSecrets": "Accepts a Secret in the manifest, which Temporal's history then holds.",
+}
+
+// statusFields describes each field of [run.Status], by its JSON path.
+var statusFields = map[string]string{
+	"id":          "The run ID.",
+	"name":        "The logical name.",
+	"namespace":   "The Kubernetes namespace.",
+	"kind":        "Job or RayJob. Empty if the manifest could not be read.",
+	"workflowId":  "The ID of the run's workflow in Temporal.",
+	"workload":    "The name of the latest attempt's Job or RayJob.",
+	"owner":       "The token that marks the run's objects.",
+	"labels":      "The labels of the input.",
+	"submittedBy": "Who says they asked.",
+	"createdAt":   "When the run was asked for.",
+
+	"phase":    "Where the run is. Succeeded, Failed and Canceled are final; the others may recur.",
+	"reason":   "Why, such as OOMKilled. An open set: expect new values. Absent while all is well.",
+	"exitCode": "The exit code of the container that decided the run, where there is one.",
+	"message":  "The object and the cause, for people to read.",
+	"hint":     "The way out, for people to read.",
+	"failsAt":  "When the problem in reason ends the run, unless it clears first.",
+	"output":   "The main container's termination message.",
+	"warnings": "Things to know that did not change the outcome.",
+
+	"pods":       "At most 20 pods of the latest attempt, the troubled first.",
+	"pods.name":  "The pod's name.",
+	"pods.node":  "The node that it was given, if any.",
+	"pods.state": "The word that kubectl would show, such as Running or OOMKilled.",
+
+	"logTail":           "The end of the latest attempt's logs: at most 64 KiB in all, the failing container first.",
+	"logTail.pod":       "The pod's name.",
+	"logTail.container": "The container's name.",
+	"logTail.text":      "The end of its log. Escape it before you show it.",
+	"logTail.truncated": "True when the log holds more than text.",
+	"logs":              "Where the store has the whole logs.",
+
+	"results":      "Where the run's files are.",
+	"results.pvc":  "The PersistentVolumeClaim that holds them.",
+	"results.path": "The folder of that claim.",
+	"revocation":   "A digest of the names and versions of the Secrets that the policy denied.",
+
+	"conditions":                    "Facts about the run, in the manner of Kubernetes.",
+	"conditions.type":               "Valid, which depends on validation alone, or Started, which never goes back to False.",
+	"conditions.status":             "True, False or Unknown.",
+	"conditions.reason":             "Why the condition has this status.",
+	"conditions.observedGeneration": "The generation of the workload that the condition describes.",
+	"conditions.lastTransitionTime": "When the status last changed.",
+
+	"timeline":       "The phases in order. A long one keeps its start and its end.",
+	"timeline.phase": "The phase that began.",
+	"timeline.at":    "When it began.",
+
+	"attempts":             "Every attempt, the first first.",
+	"attempts.workload":    "The name of its Job or RayJob.",
+	"attempts.uid":         "The workload's UID. Absent when none was created.",
+	"attempts.phase":       "Where the attempt is, or how it ended.",
+	"attempts.reason":      "Why.",
+	"attempts.message":     "The object and the cause, for people to read.",
+	"attempts.submittedAt": "When the workload was created.",
+	"attempts.startedAt":   "When the user's code started.",
+	"attempts.finishedAt":  "When the attempt ended.",
+
+	"teardown":             "What became of the run's objects.",
+	"teardown.state":       "How far teardown has come.",
+	"teardown.completedAt": "When it ended. Set only when every step succeeded.",
+	"teardown.retainUntil": "When a retained workload is deleted.",
+	"teardown.remaining":   "What would not go, or was left while it may still run.",
+
+	"stale": "True when no worker answered, and this is what the run last wrote down.",
+}
