@@ -1,0 +1,81 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+)
+
+// rights are what a worker needs for Jobs with ConfigMaps, and no more.
+var rights = []rbacv1.PolicyRule{
+	{APIGroups: []string{"batch"}, Resources: []string{"jobs"}, Verbs: []string{"get", "list", "watch", "create", "patch", "delete"}},
+	{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "list", "watch", "create", "patch", "delete"}},
+	{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"get", "list", "watch", "delete"}},
+	{APIGroups: []string{""}, Resources: []string{"pods/log"}, Verbs: []string{"get"}},
+	{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"list", "watch", "create"}},
+}
+
+// Account is a service account with a worker's rights. The audit log holds all that it does.
+type Account struct {
+	Client kubernetes.Interface
+
+	rig         *Rig
+	name, token string
+}
+
+// NewAccount creates an account and waits until its rights are in force.
+func (r *Rig) NewAccount(ctx context.Context, name string) (*Account, error) {
+	meta, create := metav1.ObjectMeta{Name: name}, metav1.CreateOptions{}
+	accounts, rbac := r.Admin.CoreV1().ServiceAccounts(r.Namespace), r.Admin.RbacV1()
+	if _, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: meta}, create); err != nil {
+		return nil, fmt.Errorf("creating account %s: %w", name, err)
+	}
+	if _, err := rbac.Roles(r.Namespace).Create(ctx, &rbacv1.Role{ObjectMeta: meta, Rules: rights}, create); err != nil {
+		return nil, fmt.Errorf("creating role %s: %w", name, err)
+	}
+	if _, err := rbac.RoleBindings(r.Namespace).Create(ctx, &rbacv1.RoleBinding{
+		ObjectMeta: meta,
+		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: name}},
+	}, create); err != nil {
+		return nil, fmt.Errorf("binding role %s: %w", name, err)
+	}
+	token, err := accounts.CreateToken(ctx, name, &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))},
+	}, create)
+	if err != nil {
+		return nil, fmt.Errorf("asking for a token of %s: %w", name, err)
+	}
+	a := &Account{rig: r, name: name, token: token.Status.Token}
+	config := rest.AnonymousClientConfig(r.Config)
+	config.BearerToken = a.token
+	if a.Client, err = kubernetes.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	return a, Until(ctx, "the rights of "+name, func() error {
+		_, err := a.Client.BatchV1().Jobs(r.Namespace).List(ctx, metav1.ListOptions{Limit: 1})
+		return err
+	})
+}
+
+// Kubeconfig writes a kubeconfig that leads the account to server, which ca certifies, and returns its path.
+func (a *Account) Kubeconfig(name, server string, ca []byte) (string, error) {
+	path := filepath.Join(a.rig.Dir, name+".kubeconfig")
+	return path, clientcmd.WriteToFile(api.Config{
+		Clusters:       map[string]*api.Cluster{name: {Server: server, CertificateAuthorityData: ca}},
+		AuthInfos:      map[string]*api.AuthInfo{name: {Token: a.token}},
+		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name, Namespace: a.rig.Namespace}},
+		CurrentContext: name,
+	}, path)
+}

@@ -1,0 +1,100 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+)
+
+func (r *Rig) startTemporal(ctx context.Context) (err error) {
+	if r.address, err = freeAddress(); err != nil {
+		return err
+	}
+	r.Temporal, err = client.NewLazyClient(client.Options{
+		HostPort: r.address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+	})
+	if err != nil {
+		return err
+	}
+	return r.serve(ctx)
+}
+
+// RestartTemporal kills the server, leaves it down for a time, and brings it back with its data.
+func (r *Rig) RestartTemporal(ctx context.Context, down time.Duration) error {
+	r.serverMu.Lock()
+	defer r.serverMu.Unlock()
+	r.server.Kill()
+	Sleep(ctx, down)
+	return r.serve(ctx)
+}
+
+func (r *Rig) serve(ctx context.Context) error {
+	host, port, err := net.SplitHostPort(r.address)
+	if err != nil {
+		return err
+	}
+	r.server, err = r.spawn("temporal", exec.CommandContext(context.WithoutCancel(ctx),
+		"temporal", "server", "start-dev", "--headless", "--ip", host, "--port", port,
+		"--db-filename", filepath.Join(r.Dir, "temporal.db"),
+		"--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"))
+	if err != nil {
+		return err
+	}
+	return Until(ctx, "Temporal", func() error {
+		_, err := r.Temporal.DescribeTaskQueue(ctx, taskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
+		return err
+	})
+}
+
+const taskQueue = "runtender"
+
+// Spec is the input of a run.
+type Spec map[string]any
+
+// Start starts a run, unless that workflow ID has been used: it is safe to repeat.
+func (r *Rig) Start(ctx context.Context, workflowID string, spec Spec) error {
+	_, err := r.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: workflowID, TaskQueue: taskQueue, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+	}, "runtender.Run", spec)
+	return err
+}
+
+// Memo returns the status that a run last wrote down, as JSON, and whether the run has closed.
+func (r *Rig) Memo(ctx context.Context, workflowID string) (status []byte, closed bool, err error) {
+	description, err := r.Temporal.DescribeWorkflowExecution(ctx, workflowID, "")
+	info := description.GetWorkflowExecutionInfo()
+	return info.GetMemo().GetFields()["runtender"].GetData(), info.GetCloseTime() != nil, err
+}
+
+// Closed waits for a run to close, and returns the event that closed it.
+func (r *Rig) Closed(ctx context.Context, workflowID string) (*history.HistoryEvent, error) {
+	events := r.Temporal.GetWorkflowHistory(ctx, workflowID, "", true, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT)
+	if !events.HasNext() {
+		return nil, fmt.Errorf("workflow %s has no closing event", workflowID)
+	}
+	return events.Next()
+}
+
+// History returns a run's events so far.
+func (r *Rig) History(ctx context.Context, workflowID string) ([]*history.HistoryEvent, error) {
+	var all []*history.HistoryEvent
+	for events := r.Temporal.GetWorkflowHistory(ctx, workflowID, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		if err != nil {
+			return nil, fmt.Errorf("reading the history of %s: %w", workflowID, err)
+		}
+		all = append(all, event)
+	}
+	return all, nil
+}
