@@ -90,6 +90,23 @@ func (e *Env) Job(name string) *batchv1.Job {
 	return job
 }
 
+// AwaitJob waits until a Job in the namespace exists and has a condition.
+func (e *Env) AwaitJob(name string, kind batchv1.JobConditionType) {
+	e.t.Helper()
+	e.Eventually(fmt.Sprintf("Job %s to be %s", name, kind), func() error {
+		job, err := e.Kube.BatchV1().Jobs(e.Namespace).Get(e.t.Context(), name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		for _, condition := range job.Status.Conditions {
+			if condition.Type == kind && condition.Status == corev1.ConditionTrue {
+				return nil
+			}
+		}
+		return fmt.Errorf("its status is:\n%s", JSON(job.Status))
+	})
+}
+
 // Pods lists the pods that have the run's label now.
 func (r *Run) Pods() []corev1.Pod {
 	e := r.env

@@ -44,6 +44,14 @@ func (e *Env) Apply(manifest string) {
 	e.Kubectl("apply", "--server-side", "--validate=false", "-f", e.File("objects.yaml", manifest))
 }
 
+// ApplyForTest is [Env.Apply] for objects outside the namespace: it deletes them when the test ends.
+func (e *Env) ApplyForTest(manifest string) {
+	e.t.Helper()
+	path := e.File("objects.yaml", manifest)
+	e.t.Cleanup(func() { e.Kubectl("delete", "--wait=false", "--ignore-not-found", "-f", path) })
+	e.Apply(manifest)
+}
+
 // Command returns a command with the Env's variables that runs at the top of the checkout.
 // Change it as you like, then pass it to [Env.Spawn].
 func (e *Env) Command(program string, args ...string) *exec.Cmd {

@@ -3,14 +3,17 @@
 package harness
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"strings"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
 	"github.com/runtender/runtender/internal/wire"
@@ -35,6 +38,18 @@ func (e *Env) Submit(manifest string, flags ...string) *Run {
 	return e.RunOf(e.Spawn(cmd).Wait().OK().Status())
 }
 
+// Start starts a run through Temporal alone, so that nothing checks the spec before the worker does.
+func (e *Env) Start(spec run.Spec, changes ...func(*client.StartWorkflowOptions)) *Run {
+	e.t.Helper()
+	options := client.StartWorkflowOptions{ID: e.Queue + "-" + strings.ToLower(rand.Text()[:8]), TaskQueue: e.Queue}
+	for _, change := range changes {
+		change(&options)
+	}
+	_, err := e.Temporal.ExecuteWorkflow(e.t.Context(), options, run.WorkflowType, spec)
+	require.NoError(e.t, err)
+	return e.Find(options.ID)
+}
+
 // RunOf returns the run that a status describes.
 func (e *Env) RunOf(status run.Status) *Run {
 	return &Run{ID: status.ID, WorkflowID: status.WorkflowID, env: e}
@@ -46,6 +61,11 @@ func (e *Env) Find(workflowID string) *Run {
 	r := &Run{WorkflowID: workflowID, env: e}
 	r.ID = r.Until("a run ID", func(s run.Status) bool { return s.ID != "" }).ID
 	return r
+}
+
+// For returns the same Run for use in a subtest.
+func (r *Run) For(t testing.TB) *Run {
+	return &Run{ID: r.ID, WorkflowID: r.WorkflowID, env: r.env.For(t)}
 }
 
 // Status is what "runtender status" says now.
