@@ -34,6 +34,8 @@ type reading struct {
 	at     cursor
 	// lines, if set, is how many lines at the end of each run of the container are wanted.
 	lines *int64
+	// wary is true if a log that may have lost its start counts as one with a gap.
+	wary bool
 	// emit takes each piece of text, which it must not keep, and the cursor after it.
 	emit func(text []byte, after cursor) error
 	// alive is called whenever something arrives, wanted or not.
@@ -137,9 +139,8 @@ func (r *reading) rotated(first, opened time.Time) bool {
 	if r.source.startedBefore(time.Unix(0, r.at.anchor)) {
 		return true // the anchor was in this run's log, and no longer is
 	}
-	// Nothing tells a late first line from a rotated log, so a reader that came late assumes the worst.
-	// One that wants only the last lines has what it came for.
-	return r.lines == nil && r.source.startedBefore(first) && first.Before(opened) &&
+	// Nothing tells a late first line from a rotated log, so a wary reader that came late assumes the worst.
+	return r.wary && r.source.startedBefore(first) && first.Before(opened) &&
 		r.source.startedBefore(opened.Add(-rotationCheck))
 }
 

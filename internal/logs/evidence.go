@@ -117,7 +117,7 @@ func (k *Keeper) storedTail(ctx context.Context, a *attempt, c wire.Container) r
 	if err != nil {
 		k.log.Warn("could not read a log's tail from the store", "workload", a.ref.Name, "log", name(c), "error", err)
 	}
-	return run.LogTail{Pod: c.Pod, Container: c.Name, Text: last.text(), Truncated: log.Size > tailBudget}
+	return run.LogTail{Pod: c.Pod, Container: c.Name, Text: clean(last.data), Truncated: log.Size > tailBudget}
 }
 
 // Save completes an attempt's logs in the store, and returns where the run's logs are: nowhere if

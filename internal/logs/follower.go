@@ -66,7 +66,9 @@ type crew struct {
 	// slots returns the semaphore that bounds reads of an order's kind.
 	slots func(order) chan struct{}
 	// poll is the least time between two reads of a driver's log, which cannot be streamed.
-	poll    time.Duration
+	poll time.Duration
+	// wary is passed on to each [reading].
+	wary    bool
 	working *sync.WaitGroup
 }
 
@@ -193,7 +195,10 @@ func (f *follower) work(ctx context.Context) {
 		if failures++; at.anchor != from.anchor || at.past != from.past {
 			failures = 1
 		}
-		finished := !o.follows() && (o.extent == nothing || err == nil || permanent(err) || failures >= tries)
+		finished := o.extent == nothing || err == nil || permanent(err) || failures >= tries
+		if o.follows() {
+			finished = apierrors.IsNotFound(err) && !o.source.isDriver() // whose job may be yet to come
+		}
 		if f.rest(ctx, err, finished) {
 			return
 		}
@@ -228,7 +233,7 @@ func (f *follower) read(ctx context.Context, o order) (from, to cursor, err erro
 	}
 	var heard, writing atomic.Bool
 	r := reading{
-		client: f.client, source: o.source, at: from, lines: lines,
+		client: f.client, source: o.source, at: from, lines: lines, wary: f.wary,
 		alive: func() { heard.Store(true) },
 		emit: func(text []byte, after cursor) error {
 			writing.Store(true)

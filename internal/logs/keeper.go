@@ -73,7 +73,7 @@ func NewKeeper(client kubernetes.Interface, s *store.Store, log *slog.Logger) *K
 	k := &Keeper{store: s, log: log, attempts: map[attemptKey]*attempt{}}
 	k.tails = &crew{client: client, working: &k.working, poll: time.Second, slots: newSlots(maxTailReads, 0, maxTailStreams)}
 	k.archives = &crew{
-		client: client, working: &k.working, poll: driverPoll,
+		client: client, working: &k.working, poll: driverPoll, wary: true,
 		slots: newSlots(maxArchiveReads, maxArchiveStreams, maxGoingStreams),
 	}
 	return k

@@ -50,7 +50,7 @@ func (t *tail) snapshot() (_ run.LogTail, stopped bool) {
 	defer t.mu.Unlock()
 	return run.LogTail{
 		Pod: t.container.Pod, Container: t.container.Name,
-		Text: t.ring.text(), Truncated: t.ring.dropped || t.at.gap,
+		Text: clean(t.ring.data), Truncated: t.ring.dropped || t.at.gap,
 	}, t.at.stopped
 }
 

@@ -28,10 +28,9 @@ func (r *ring) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// text returns what the ring holds as valid UTF-8 without NUL, which many readers of JSON refuse.
-func (r *ring) text() string {
-	const replacement = string(utf8.RuneError)
-	return strings.ToValidUTF8(strings.ReplaceAll(string(r.data), "\x00", "\xff"), replacement)
+// clean returns bytes as valid UTF-8 without NUL, which many readers of JSON refuse.
+func clean(data []byte) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(string(data), "\x00", "\xff"), string(utf8.RuneError))
 }
 
 // fit cuts tails so that they take no more than tailBudget as JSON. The first may take half,

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/runtender/runtender/internal/cluster"
+	"github.com/runtender/runtender/internal/logs"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/starter"
+)
+
+// podFinder finds the pods of a run's attempts with the user's own credentials.
+type podFinder struct {
+	cluster *cluster.Client // nil if err is set
+	err     error
+	// reached is true once the cluster has answered.
+	reached bool
+}
+
+// podFinder makes no request.
+func (a *app) podFinder() *podFinder {
+	config, _, err := a.kubeConfig()
+	if err != nil {
+		return &podFinder{err: err}
+	}
+	client, err := cluster.New(config, slog.New(slog.DiscardHandler))
+	return &podFinder{cluster: client, err: err}
+}
+
+func (f *podFinder) client() kubernetes.Interface {
+	if f.err != nil {
+		return nil
+	}
+	return f.cluster.Typed
+}
+
+// find returns where an attempt's logs are now. In another cluster than the run's, it finds nothing.
+func (f *podFinder) find(ctx context.Context, status run.Status, attempt int) (logs.Sources, error) {
+	if f.err != nil || status.Owner == "" || attempt > len(status.Attempts) {
+		return logs.Sources{}, f.err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	list, err := f.cluster.Typed.CoreV1().Pods(status.Namespace).List(ctx, metav1.ListOptions{
+		LabelSelector: fmt.Sprintf("%s=%s,%s=%d", run.LabelRunID, status.ID, run.LabelAttempt, attempt),
+	})
+	if err != nil {
+		return logs.Sources{}, err
+	}
+	f.reached = true
+	var pods []*corev1.Pod
+	for i := range list.Items {
+		if list.Items[i].Annotations[wire.AnnotationOwner] == status.Owner {
+			pods = append(pods, &list.Items[i])
+		}
+	}
+	slices.SortFunc(pods, func(x, y *corev1.Pod) int {
+		return cmp.Or(x.CreationTimestamp.Compare(y.CreationTimestamp.Time), cmp.Compare(x.Name, y.Name))
+	})
+	return logs.Sources{Pods: pods}, nil
+}
+
+// follow shows where the logs are, again and again, until the run closes or goes past the given
+// attempt. Attempt 0 is whichever is the latest. It returns the last status.
+//
+// It polls, so that it needs no more rights than kubectl logs and starts no watch of a whole namespace:
+// quickly after a change of status, and slowly when nothing changes or the answers are slow.
+func (f *podFinder) follow(ctx context.Context, handle *starter.Run, attempt int, show func(namespace string, s logs.Sources)) (run.Status, error) {
+	const shortest, longest = 200 * time.Millisecond, 3 * time.Second
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	status, changed := handle.Snapshot(), time.Now()
+	updates := statusUpdates(ctx, handle)
+	for {
+		began := time.Now()
+		if sources, err := f.find(ctx, status, cmp.Or(attempt, latestAttempt(status))); err == nil {
+			show(status.Namespace, sources)
+		}
+		select {
+		case update, open := <-updates:
+			if !open || update.err != nil {
+				return status, cmp.Or(update.err, ctx.Err())
+			}
+			if status, changed = update.status, time.Now(); attempt != 0 && attempt < len(status.Attempts) {
+				return status, nil
+			}
+		case <-time.After(max(shortest, min(time.Since(changed)/10, longest), 3*time.Since(began))):
+		}
+	}
+}
+
+type statusUpdate struct {
+	status run.Status
+	err    error
+}
+
+// statusUpdates sends a run's statuses until the run closes or the context ends. A slow receiver gets only the latest.
+func statusUpdates(ctx context.Context, handle *starter.Run) <-chan statusUpdate {
+	updates := make(chan statusUpdate, 1)
+	go func() {
+		defer close(updates)
+		for status, err := range handle.Follow(ctx) {
+			select {
+			case <-updates:
+			default:
+			}
+			updates <- statusUpdate{status, err}
+		}
+	}()
+	return updates
+}

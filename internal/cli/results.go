@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtender/runtender/internal/results"
+)
+
+func (a *app) resultsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "results [RUN]",
+		Short: "List or copy the files that a run left on a volume",
+		Long: `List the files in a run's results folder or, with --to, copy them. A short-lived
+pod mounts the claim read-only, and is removed afterwards.
+
+With both --pvc and --path no run is looked up, so this works when Temporal has
+forgotten the run.
+
+` + selectorHelp,
+		Example: `  runtender run train.yaml --results models:runs
+  runtender results train --latest
+  runtender results train --latest --to ./out
+  runtender results -n ml --pvc models --path runs/k3x9q2m7ab --to ./out`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	var folder results.Folder
+	sel, output, flags := a.selectorFlags(cmd), outputFlag(cmd), cmd.Flags()
+	target := flags.String("to", "", "copy the files into this local `FOLDER` instead of listing them")
+	flags.StringVar(&folder.Claim, "pvc", "", "`NAME` of the PersistentVolumeClaim (default the run's)")
+	flags.StringVar(&folder.Path, "path", "", "`FOLDER` in the claim, where / is its root (default the run's)")
+	flags.StringVar(&folder.Image, "helper-image", results.DefaultImage, "`IMAGE` of the helper pod, with sh, sleep, find, stat and tar")
+	flags.Int64Var(&folder.User, "helper-user", results.DefaultUser, "user and group `ID` of the helper pod, which must be able to read the files")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) == 0 && (folder.Claim == "" || folder.Path == ""):
+			return usagef("results takes a run, or both --pvc and --path")
+		case folder.User < 1:
+			return usagef("--helper-user: the helper never runs as root, so give an ID above 0")
+		case flags.Changed("to") && *target == "":
+			return usagef("--to: the folder is empty; use . for the current one")
+		}
+		ctx := cmd.Context()
+		if err := a.locateResults(ctx, &folder, args, sel); err != nil {
+			return err
+		}
+		if *target != "" {
+			return withResultsHint(a.copyResults(ctx, folder, *target, *output))
+		}
+		return withResultsHint(a.listResults(ctx, folder, *output))
+	}
+	return cmd
+}
+
+// locateResults fills in what the flags left out, from the run and the kubeconfig.
+func (a *app) locateResults(ctx context.Context, folder *results.Folder, args []string, sel *selection) (err error) {
+	if folder.Config, folder.Namespace, err = a.kubeConfig(); err != nil {
+		return err
+	}
+	if folder.Client, err = a.kubernetes(); err != nil {
+		return err
+	}
+	folder.Namespace = cmp.Or(sel.namespace, folder.Namespace)
+	if folder.Claim != "" && folder.Path != "" {
+		return nil
+	}
+	status, err := a.resolve(ctx, args[0], sel)
+	if err != nil {
+		return err
+	}
+	if status.Results.PVC == "" {
+		return withHint(fmt.Errorf("run %s has no results folder", status.WorkflowID),
+			"start runs with --results PVC:PATH, or name any folder with both --pvc and --path")
+	}
+	if !status.Phase.Final() {
+		a.warnf("%s is %s, so its files may still change", status.WorkflowID, status.Phase)
+	}
+	folder.Namespace = cmp.Or(status.Namespace, folder.Namespace)
+	folder.Claim, folder.Path = cmp.Or(folder.Claim, status.Results.PVC), cmp.Or(folder.Path, status.Results.Path)
+	return nil
+}
+
+func (a *app) listResults(ctx context.Context, folder results.Folder, f format) error {
+	files, err := folder.List(ctx)
+	switch {
+	case err != nil:
+		return err
+	case f == formatJSON:
+		return writeJSON(a.out, files)
+	case len(files) == 0:
+		a.stepf("%s:%s holds no files", folder.Claim, folder.Path)
+		return nil
+	}
+	table := tabwriter.NewWriter(a.out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "BYTES\tMODIFIED\tPATH")
+	for _, file := range files {
+		fmt.Fprintf(table, "%d\t%s\t%s\n", file.Size, file.Modified.Local().Format(time.DateTime), escapeLine(file.Path))
+	}
+	return table.Flush()
+}
+
+func (a *app) copyResults(ctx context.Context, folder results.Folder, target string, f format) error {
+	a.stepf("copying %s:%s", folder.Claim, folder.Path)
+	summary, err := folder.Copy(ctx, target)
+	for _, name := range summary.Skipped {
+		a.warnf("skipped %s: it is not a file, a folder, or a link to one in the copy", escapeLine(name))
+	}
+	if err != nil {
+		if summary.Files > 0 {
+			a.warnf("the copy in %s is incomplete", target)
+		}
+		return err
+	}
+	a.donef("copied to %s (files: %d, bytes: %d)", target, summary.Files, summary.Bytes)
+	if f == formatJSON {
+		return writeJSON(a.out, summary)
+	}
+	return nil
+}
+
+func withResultsHint(err error) error {
+	switch {
+	case errors.Is(err, results.ErrUnreadable):
+		return withHint(err, "pass the files' owner as --helper-user, or have the job make them readable by all")
+	case errors.Is(err, results.ErrImage):
+		return withHint(err, "pass --helper-image with an image that this cluster can pull, such as a mirror of busybox")
+	case errors.Is(err, results.ErrNoFolder):
+		return withHint(err, "a run's folder appears when its first pod starts; see what the claim holds with --path /")
+	}
+	return err
+}
