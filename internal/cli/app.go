@@ -161,6 +161,9 @@ func (a *app) kubernetes() (kubernetes.Interface, error) {
 func (a *app) store(ctx context.Context) (*store.Store, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.storeURL == "" {
+		a.storeURL = a.storeOfDev()
+	}
 	if a.opened != nil || a.storeURL == "" {
 		return a.opened, nil
 	}

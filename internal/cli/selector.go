@@ -43,7 +43,7 @@ func (a *app) latestFlag(cmd *cobra.Command) *selection {
 // oneRun accepts exactly one argument, the selector.
 func oneRun(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 || args[0] == "" {
-		return usagef("%s takes one run: a workflow ID, a workload name, a run ID or a logical name\nsee them with: runtender list", cmd.Name())
+		return usagef("%s takes one run: a workflow ID, a workload name, a run ID or a logical name", cmd.Name())
 	}
 	return nil
 }

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/starter"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List runs, newest first",
+		Long: `List the runs of the task queue that Temporal retains, newest first. It needs no
+worker and no Kubernetes credentials.`,
+		Example: `  runtender list
+  runtender list --name train --phase Failed
+  runtender list -l team=vision --limit 0 -o json`,
+		Args: cobra.NoArgs,
+	}
+	var filter starter.Filter
+	flags, output := cmd.Flags(), outputFlag(cmd)
+	flags.StringVar(&filter.Name, "name", "", "only runs with this logical `NAME`")
+	flags.StringVarP(&filter.Namespace, "namespace", "n", "", "only runs in this Kubernetes `NAMESPACE`")
+	phases := flags.StringSlice("phase", nil, "only runs in one of these `PHASES`, separated by commas")
+	completeFlag(cmd, "phase", phaseNames()...)
+	selector := flags.StringP("selector", "l", "", "only runs whose --label values match this `SELECTOR`, as for kubectl")
+	limit := flags.Int("limit", 0, "show at most this `NUMBER` of runs; 0 for all (default 50 in a table, all in JSON)")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		wanted, err := labels.Parse(*selector)
+		if err != nil {
+			return usagef("--selector: %w", err)
+		}
+		if filter.Phases, err = parsePhases(*phases); err != nil {
+			return err
+		}
+		if *limit < 0 {
+			return usagef("--limit: %d is negative", *limit)
+		}
+		if !flags.Changed("limit") && *output == formatText {
+			*limit = 50
+		}
+		runs, err := a.runs(cmd.Context())
+		if err != nil {
+			return err
+		}
+		found, more := []run.Status{}, false
+		for status, err := range runs.List(cmd.Context(), filter) {
+			if err != nil {
+				return err
+			}
+			if !wanted.Matches(labelsOf(status)) {
+				continue
+			}
+			if more = *limit > 0 && len(found) == *limit; more {
+				break
+			}
+			found = append(found, status)
+		}
+		return a.printRuns(found, more, *output)
+	}
+	return cmd
+}
+
+func (a *app) printRuns(runs []run.Status, more bool, f format) error {
+	if more {
+		defer a.stepf("these are the newest %d; for all, pass --limit 0", len(runs))
+	}
+	switch {
+	case f == formatJSON:
+		return writeJSON(a.out, runs)
+	case len(runs) == 0:
+		a.stepf("no runs found on task queue %q", a.taskQueue)
+	default:
+		writeRuns(a.out, runs, time.Now())
+	}
+	return nil
+}
+
+// labelsOf returns the labels that a run puts on its objects, as far as its status tells.
+func labelsOf(s run.Status) labels.Set {
+	set := labels.Set{run.LabelName: s.Name, run.LabelRunID: s.ID}
+	maps.Copy(set, s.Labels)
+	return set
+}
+
+func phaseNames() []string {
+	var names []string
+	for _, phase := range []run.Phase{run.Pending, run.Queued, run.Starting, run.Running, run.Succeeded, run.Failed, run.Canceled} {
+		names = append(names, string(phase))
+	}
+	return names
+}
+
+func parsePhases(given []string) ([]run.Phase, error) {
+	var phases []run.Phase
+	names := phaseNames()
+	for _, text := range given {
+		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) })
+		if i < 0 {
+			return nil, usageError(fmt.Errorf("--phase: %q is not one of %s", text, strings.Join(names, ", ")))
+		}
+		phases = append(phases, run.Phase(names[i]))
+	}
+	return phases, nil
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+)
+
+//go:generate go test -run ^TestReference$ . -update
+
+// Main runs one command line and returns its exit code. Ending ctx is an interrupt.
+func Main(ctx context.Context, args, environ []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{in: stdin, out: stdout, err: stderr, env: environ}
+	defer a.close()
+
+	root, parsed := a.rootCommand(), false
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.
+	root.PersistentPreRun = func(*cobra.Command, []string) {
+		parsed = true
+		a.applyEnvironment()
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !parsed {
+		err = usageError(withHint(err, "see: "+cmd.CommandPath()+" --help"))
+	}
+	return a.exit(ctx, err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "runtender",
+		Short: "Run Kubernetes Jobs and RayJobs as Temporal workflows",
+		Long: `runtender takes a Kubernetes Job or RayJob and owns one run of it, from
+submission to cleanup. Each run is a Temporal workflow.`,
+		Example: `  # In one terminal: a local Temporal server, and a worker on your kube context
+  runtender dev
+
+  # In another
+  runtender run --image busybox:1.36 -- echo hello
+  runtender list`,
+		Version:       currentVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.SetIn(a.in)
+	root.SetOut(a.out)
+	root.SetErr(a.err)
+	a.addSharedFlags(root.PersistentFlags())
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Start and stop runs", a.runCommand(), a.rerunCommand(), a.cancelCommand())
+	group("Look at runs", a.listCommand(), a.statusCommand(), a.waitCommand(), a.logsCommand(), a.resultsCommand())
+	group("Operate", a.devCommand(), a.workerCommand(), a.checkCommand())
+	root.AddCommand(a.schemaCommand(), a.versionCommand(), a.completionCommand())
+	return root
+}

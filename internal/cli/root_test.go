@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const smallJob = `apiVersion: batch/v1
+kind: Job
+metadata: {name: train}
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers: [{name: main, image: busybox}]
+`
+
+// closedAddress returns a loopback address on which nothing listens.
+func closedAddress(t *testing.T) string {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
+// offline runs a command line for which neither Temporal nor the cluster answers.
+func offline(t *testing.T, stdin string, args ...string) (code int, stdout, stderr string) {
+	t.Helper()
+	dir := t.TempDir()
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	require.NoError(t, os.WriteFile(kubeconfig, []byte(`{current-context: c, contexts: [{name: c, context: {cluster: c}}],
+clusters: [{name: c, cluster: {server: "https://`+closedAddress(t)+`", insecure-skip-tls-verify: true}}]}`), 0o600))
+	env := []string{"HOME=" + dir, "TEMPORAL_CONFIG_FILE=" + filepath.Join(dir, "none.toml"), "TEMPORAL_ADDRESS=" + closedAddress(t)}
+	var out, errs strings.Builder
+	code = Main(t.Context(), append([]string{"--kubeconfig=" + kubeconfig}, args...), env, strings.NewReader(stdin), &out, &errs)
+	return code, out.String(), errs.String()
+}
+
+func TestBadUsageExitsTwoBeforeAnyRequest(t *testing.T) {
+	tests := map[string]struct{ line, stdin, want string }{
+		"a mistyped command gets a suggestion":  {line: "stauts x", want: "status"},
+		"an unknown flag points to the help":    {line: "run --nope", want: "see: runtender run --help"},
+		"run needs something to run":            {line: "run", want: "nothing to run"},
+		"a command needs its dashes":            {line: "run --image busybox echo hi", want: "a command goes after --"},
+		"a missing file is named":               {line: "run no-such.yaml", want: "no-such.yaml: no such file"},
+		"a folder is no manifest":               {line: "run .", want: "is a directory"},
+		"empty input is no manifest":            {line: "run -", want: "manifest"},
+		"broken YAML names its source":          {line: "run -", stdin: "a: [", want: "standard input"},
+		"an oversized file names the limit":     {line: "run -", stdin: strings.Repeat("#", maxFileBytes+1), want: "1 MiB"},
+		"a duration needs a unit":               {line: "run - --run-timeout 5", want: "want a duration such as"},
+		"a pair needs its equals sign":          {line: "run - --env A", want: "want KEY=VALUE"},
+		"a value out of range names its flag":   {line: "run - --retries 20", stdin: smallJob, want: "--retries: 20 is outside the limit"},
+		"a bad label value names its flag":      {line: "run - --label a=b/c", stdin: smallJob, want: `--label: "b/c"`},
+		"an empty key is not taken for no key":  {line: "run - --key=", stdin: smallJob, want: "--key is empty"},
+		"a dry run has two modes":               {line: "run - --dry-run=yes", stdin: smallJob, want: "not client or server"},
+		"status needs a run":                    {line: "status", want: "status takes one run"},
+		"there are two output formats":          {line: "status x -o yaml", want: "want text or json"},
+		"a phase must exist":                    {line: "list --phase Done", want: "is not one of Pending"},
+		"a label selector must parse":           {line: "list -l =", want: "--selector"},
+		"a wait cannot be negative":             {line: "wait x --timeout -1s", want: "negative"},
+		"a profile must exist":                  {line: "list --temporal-profile nope", want: "nope"},
+		"a log level must exist":                {line: "worker --log-level loud", want: "--log-level"},
+		"a Secret policy must exist":            {line: "worker --secret-policy some", want: "some"},
+		"dev needs two ports":                   {line: "dev --port 1 --ui-port 1", want: "two different ports"},
+		"completion knows only a few shells":    {line: "completion csh", want: "csh"},
+		"control characters in input are shown": {line: "run \x1b[2J", want: `\x1b[2J`},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			code, stdout, stderr := offline(t, test.stdin, strings.Split(test.line, " ")...)
+			assert.Equal(t, exitUsage, code)
+			assert.Empty(t, stdout)
+			assert.Contains(t, stderr, test.want)
+			assert.NotContains(t, stderr, "\x1b")
+		})
+	}
+}
+
+func TestUnreachableTemporalExitsFourAndSaysWhere(t *testing.T) {
+	for _, line := range []string{"run -", "status x", "wait x", "cancel x", "rerun x", "list"} {
+		t.Run(line, func(t *testing.T) {
+			code, stdout, stderr := offline(t, smallJob, strings.Fields(line)...)
+			assert.Equal(t, exitUnable, code)
+			assert.Empty(t, stdout)
+			assert.Regexp(t, `^✗ cannot reach Temporal at 127\.0\.0\.1:\d+: dial tcp .* refused\n  check TEMPORAL_ADDRESS`, stderr)
+		})
+	}
+}
+
+func TestDevRefusesAnUnreachableClusterAndABusyPort(t *testing.T) {
+	port := func(address string) string { return address[strings.LastIndex(address, ":")+1:] }
+	code, _, stderr := offline(t, "", "dev", "--port", port(closedAddress(t)), "--ui-port", port(closedAddress(t)))
+	assert.Equal(t, exitUnable, code)
+	assert.Contains(t, stderr, "cannot reach the cluster at https://127.0.0.1:")
+
+	busy, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer busy.Close()
+	code, _, stderr = offline(t, "", "dev", "--port", port(busy.Addr().String()), "--ui-port", port(closedAddress(t)))
+	assert.Equal(t, exitUnable, code)
+	assert.Contains(t, stderr, "choose another --port")
+}
+
+func TestCheckGoesOnAfterAFailure(t *testing.T) {
+	code, stdout, stderr := offline(t, "", "check", "--store", "file://"+t.TempDir())
+	assert.Equal(t, exitUnable, code)
+	assert.Regexp(t, `(?s)✗ cannot reach Temporal.*✗ cannot reach the cluster.*✓ the store`, stdout)
+	assert.Equal(t, "✗ 2 of the checks failed\n", stderr)
+}
+
+func TestWhatNeedsNoServer(t *testing.T) {
+	tests := map[string]struct{ line, want string }{
+		"version":                       {"version", "runtender devel (go"},
+		"help":                          {"help run", "Ctrl-C detaches"},
+		"a completion script":           {"completion bash", "__start_runtender"},
+		"completing a flag's value":     {"__complete run --cleanup a", "always"},
+		"a dry run of an image":         {"run --image busybox:1.36 --dry-run=client -- echo hi", "name: busybox-0000000000"},
+		"a dry run of a file's command": {"run - --dry-run=client -- echo overridden", "overridden"},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			code, stdout, stderr := offline(t, smallJob, strings.Fields(test.line)...)
+			assert.Equal(t, exitDone, code, stderr)
+			assert.Contains(t, stdout, test.want)
+		})
+	}
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtender/runtender/internal/manifest"
+	"github.com/runtender/runtender/run"
+)
+
+// maxFileBytes is more than a manifest within the limit takes in any encoding.
+const maxFileBytes = 4 * run.MaxManifestBytes
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [FILE] [flags] [-- COMMAND [ARG...]]",
+		Short: "Run a Job or RayJob, and exit with its outcome",
+		Long: `Run the Job or RayJob in FILE, or on standard input if FILE is -. Progress goes
+to standard error and logs to standard output: live with Kubernetes
+credentials, and otherwise their end when the run closes.
+
+--image and a COMMAND override the main container or, with no FILE, make a
+one-pod Job. Ctrl-C detaches, and never cancels the run.`,
+		Example: `  runtender run job.yaml
+  runtender run --image python:3.13 -- python -c 'print(6 * 7)'
+
+  # Try again after an eviction, and with twice the memory after an OOM kill
+  runtender run train.yaml --retries 2 --retry-on Disrupted --memory-factor 2
+
+  # Safe to repeat: the same key joins the same run
+  runtender run report.yaml --key 2026-01-31 --detach
+
+  # See what would be created
+  runtender run job.yaml --dry-run=client`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if files, _ := splitAtDash(cmd, args); len(files) > 1 {
+				return fmt.Errorf("run takes one file, not %q; a command goes after --", files)
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.FixedCompletions([]cobra.Completion{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt),
+	}
+	l := newLaunch(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		files, command := splitAtDash(cmd, args)
+		if len(files) == 0 {
+			if l.overrides.Image == "" {
+				return usagef("nothing to run: give a file, - for standard input, or --image\nsee: runtender run --help")
+			}
+			text := manifest.FromImage(l.overrides.Image, command)
+			return a.launch(cmd.Context(), l, run.Spec{Manifest: text}, "", nil)
+		}
+		text, source, err := a.readManifest(files[0])
+		if err != nil {
+			return usageError(err)
+		}
+		return a.launch(cmd.Context(), l, run.Spec{Manifest: text}, source, command)
+	}
+	return cmd
+}
+
+// splitAtDash separates a command's own arguments from those after "--".
+func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 && dash < len(args) {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
+}
+
+// readManifest reads a file, or standard input for "-", and returns what to call it in errors.
+func (a *app) readManifest(path string) (text run.Manifest, source string, err error) {
+	in, source := a.in, "standard input"
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", "", fmt.Errorf("reading the manifest: %w", err)
+		}
+		defer file.Close()
+		in, source = file, path
+	} else if isTerminal(in) {
+		return "", "", errors.New("standard input is a terminal: pipe a manifest in, or name a file")
+	}
+	data, err := io.ReadAll(io.LimitReader(in, maxFileBytes+1))
+	if err != nil {
+		return "", "", fmt.Errorf("reading the manifest: %w", err)
+	}
+	if len(data) > maxFileBytes {
+		return "", "", fmt.Errorf("%s is over the limit of 1 MiB; move large data to a ConfigMap or a volume", source)
+	}
+	return run.Manifest(data), source, nil
+}

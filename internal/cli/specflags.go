@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/runtender/runtender/run"
+)
+
+// specFlags are the flags that set fields of a spec. They are kept as edits, so that a flag that
+// was not given changes nothing, whether the spec is a new one or an earlier run's.
+type specFlags struct {
+	set   *pflag.FlagSet
+	edits []func(*run.Spec)
+	// flagOf maps a field of the spec to the flag that set it.
+	flagOf map[string]string
+}
+
+type pair[V any] struct {
+	key   string
+	value V
+}
+
+func newSpecFlags(cmd *cobra.Command) *specFlags {
+	f := &specFlags{set: cmd.Flags(), flagOf: map[string]string{}}
+	define(f, "name", "name", parseText, func(s *run.Spec, v string) { s.Name = v },
+		"logical `NAME`, which any number of runs may share (default the manifest's)")
+	define(f, "namespace", "namespace", parseText, func(s *run.Spec, v string) { s.Namespace = v },
+		"Kubernetes `NAMESPACE` (default the manifest's, else the worker's first)", shorthand("n"))
+	define(f, "env", "env", parsePair(parseText), func(s *run.Spec, p pair[string]) { put(&s.Env, p.key, p.value) },
+		"`KEY=VALUE` to add to the environment of every container; repeatable", shorthand("e"))
+	define(f, "label", "labels", parsePair(parseText), func(s *run.Spec, p pair[string]) { put(&s.Labels, p.key, p.value) },
+		"`KEY=VALUE` to add to the labels of every object; repeatable")
+	f.defineTimeouts()
+	f.defineRetry()
+	define(f, "cleanup", "cleanup", parseText, func(s *run.Spec, v string) { s.Cleanup = run.Cleanup(v) },
+		"`POLICY` when an attempt ends: auto keeps a finished failure, always deletes, never leaves (default auto)")
+	completeFlag(cmd, "cleanup", string(run.CleanupAuto), string(run.CleanupAlways), string(run.CleanupNever))
+	define(f, "keep-for", "keepFor", parseDuration, func(s *run.Spec, d run.Duration) { s.KeepFor = &d },
+		"`DURATION` for which auto keeps a finished failure (default the Job's own TTL, else 24h)")
+	define(f, "main-container", "mainContainer", parseText, func(s *run.Spec, v string) { s.MainContainer = v },
+		"`NAME` of the container whose first exit decides a one-pod Job")
+	define(f, "results", "results", parseResults, func(s *run.Spec, r run.Results) { s.Results = r },
+		"`PVC:PATH` under which the run gets a folder, mounted at $RUNTENDER_RESULTS")
+	define(f, "headless-service", "headlessService", parseBool, func(s *run.Spec, on bool) { s.HeadlessService = on },
+		"give an Indexed Job a headless Service and $RUNTENDER_LEADER", toggle)
+	define(f, "ignore-other-kinds", "ignoreOtherKinds", parseBool, func(s *run.Spec, on bool) { s.IgnoreOtherKinds = on },
+		"leave out, with a warning, documents that a run may not create", toggle)
+	define(f, "allow-inline-secrets", "allowInlineSecrets", parseBool, func(s *run.Spec, on bool) { s.AllowInlineSecrets = on },
+		"accept a Secret in the manifest, which Temporal's history then holds", toggle)
+	return f
+}
+
+func (f *specFlags) defineTimeouts() {
+	define(f, "queue-timeout", "timeouts.queue", parseDuration, func(s *run.Spec, d run.Duration) { s.Timeouts.Queue = &d },
+		"longest `DURATION` queued, in all (default none)")
+	define(f, "start-timeout", "timeouts.start", parseDuration, func(s *run.Spec, d run.Duration) { s.Timeouts.Start = &d },
+		"longest `DURATION` from leaving the queue to running; 0 for none (default 30m)")
+	define(f, "run-timeout", "timeouts.run", parseDuration, func(s *run.Spec, d run.Duration) { s.Timeouts.Run = &d },
+		"longest `DURATION` running, for each attempt (default none)")
+	define(f, "teardown-timeout", "timeouts.teardown", parseDuration, func(s *run.Spec, d run.Duration) { s.Timeouts.Teardown = &d },
+		"longest `DURATION` to wait for deleted objects to go; 0 for none (default 15m)")
+	define(f, "grace", "grace", parsePair(parseDuration), func(s *run.Spec, p pair[run.Duration]) { put(&s.Grace, run.Reason(p.key), p.value) },
+		"`REASON=DURATION` for which a problem may last before it ends the run; all=DURATION sets every one; repeatable")
+}
+
+func (f *specFlags) defineRetry() {
+	define(f, "retries", "retry.max", parseInt, func(s *run.Spec, n int) { s.Retry.Max = n },
+		"`NUMBER` of further attempts, at most 19 (default 0)")
+	var on []run.Reason // A repeated flag adds to itself, but replaces an earlier run's list.
+	define(f, "retry-on", "retry.on", func(text string) ([]run.Reason, error) {
+		for reason := range strings.SplitSeq(text, ",") {
+			on = append(on, run.Reason(strings.TrimSpace(reason)))
+		}
+		return on, nil
+	}, func(s *run.Spec, reasons []run.Reason) { s.Retry.On = reasons },
+		"`REASONS` to retry, separated by commas (default Disrupted,ExitError)")
+	define(f, "retry-backoff", "retry.backoff", parseDuration, func(s *run.Spec, d run.Duration) { s.Retry.Backoff = &d },
+		"`DURATION` of the first pause between attempts, which doubles up to 5m (default 30s)")
+	define(f, "memory-factor", "retry.memoryFactor", parseFloat, func(s *run.Spec, x float64) { s.Retry.MemoryFactor = x },
+		"retry OOMKilled too, with the killed container's memory multiplied by this `FACTOR`")
+	define(f, "memory-max", "retry.memoryMax", parseText, func(s *run.Spec, v string) { s.Retry.MemoryMax = v },
+		"`QUANTITY` past which that memory does not grow, such as 64Gi")
+}
+
+// define adds a flag that parses its value at once and edits a field later.
+func define[T any](f *specFlags, name, field string, parse func(string) (T, error), edit func(*run.Spec, T), usage string, options ...func(*pflag.Flag)) {
+	scratch := pflag.NewFlagSet("", pflag.ContinueOnError)
+	scratch.Func(name, usage, func(text string) error {
+		value, err := parse(text)
+		f.edits = append(f.edits, func(s *run.Spec) { edit(s, value) })
+		f.flagOf[field] = name
+		return err
+	})
+	flag := scratch.Lookup(name)
+	for _, option := range options {
+		option(flag)
+	}
+	f.set.AddFlag(flag)
+}
+
+func shorthand(letter string) func(*pflag.Flag) {
+	return func(flag *pflag.Flag) { flag.Shorthand = letter }
+}
+
+// toggle makes a flag one that needs no value.
+func toggle(flag *pflag.Flag) {
+	flag.Value, flag.NoOptDefVal, flag.DefValue = boolValue{flag.Value}, "true", "false"
+}
+
+type boolValue struct{ pflag.Value }
+
+func (boolValue) Type() string     { return "bool" }
+func (boolValue) IsBoolFlag() bool { return true }
+
+func (f *specFlags) apply(spec *run.Spec) {
+	for _, edit := range f.edits {
+		edit(spec)
+	}
+}
+
+// blame rewrites an error of [run.Spec.Validate] to name flags instead of the fields that they set.
+func (f *specFlags) blame(err error) error {
+	lines := strings.Split(err.Error(), "\n")
+	for i, line := range lines {
+		path, fault, _ := strings.Cut(line, ": ")
+		for field, flag := range f.flagOf {
+			if path == field || strings.HasPrefix(path, field+".") || strings.HasPrefix(path, field+"[") {
+				lines[i] = "--" + flag + ": " + fault
+			}
+		}
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+func parseText(text string) (string, error) { return text, nil }
+
+func parseBool(text string) (bool, error) {
+	on, err := strconv.ParseBool(text)
+	return on, want(err, "true or false")
+}
+
+func parseInt(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	return n, want(err, "a whole number")
+}
+
+func parseFloat(text string) (float64, error) {
+	x, err := strconv.ParseFloat(text, 64)
+	return x, want(err, "a number such as 1.5")
+}
+
+func parseDuration(text string) (run.Duration, error) {
+	d, err := time.ParseDuration(text)
+	return run.Duration(d), want(err, "a duration such as 90s, 15m or 36h")
+}
+
+func parseResults(text string) (run.Results, error) {
+	pvc, path, _ := strings.Cut(text, ":")
+	return run.Results{PVC: pvc, Path: path}, nil
+}
+
+func parsePair[V any](parse func(string) (V, error)) func(string) (pair[V], error) {
+	return func(text string) (pair[V], error) {
+		key, rest, ok := strings.Cut(text, "=")
+		if !ok || key == "" {
+			return pair[V]{}, errors.New("want KEY=VALUE")
+		}
+		value, err := parse(rest)
+		return pair[V]{key, value}, err
+	}
+}
+
+// want replaces a parser's error with what would have parsed.
+func want(err error, what string) error {
+	if err != nil {
+		return errors.New("want " + what)
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+	"k8s.io/klog/v2"
+
+	"github.com/runtender/runtender/worker"
+)
+
+// workerFlags holds the flags that worker and dev share.
+type workerFlags struct {
+	options             worker.Options
+	listen              string
+	logFormat, logLevel string
+}
+
+func newWorkerFlags(cmd *cobra.Command, logLevel string) *workerFlags {
+	f, flags := &workerFlags{}, cmd.Flags()
+	flags.StringSliceVar(&f.options.Namespaces, "namespaces", nil,
+		"Kubernetes `NAMESPACES` to serve, the first being the default for runs (default the context's or the pod's)")
+	flags.BoolVar(&f.options.AllNamespaces, "all-namespaces", false, "serve every Kubernetes namespace")
+	flags.StringSliceVar(&f.options.ServiceAccounts, "service-accounts", nil, "`NAMES` of the service accounts that runs may use (default any)")
+	flags.StringVar(&f.options.SecretPolicy, "secret-policy", "off", "`POLICY` for Secrets: off, or owned for only those labeled for the run")
+	flags.DurationVar(&f.options.ReapInterval, "reap-interval", time.Minute, "`DURATION` between sweeps for what no workflow can clean up")
+	flags.StringVar(&f.listen, "listen", "", "`ADDRESS` on which to serve /healthz, /readyz and /metrics (default none)")
+	flags.StringVar(&f.logFormat, "log-format", "text", "`FORMAT` of the log: text or json")
+	flags.StringVar(&f.logLevel, "log-level", logLevel, "lowest `LEVEL` to log: debug, info, warn or error")
+	completeFlag(cmd, "secret-policy", "off", "owned")
+	completeFlag(cmd, "log-format", "text", "json")
+	completeFlag(cmd, "log-level", "debug", "info", "warn", "error")
+	return f
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Carry out runs on a cluster",
+		Long: `Carry out the runs of one task queue on one cluster, until interrupted. Any number
+of workers may share a queue, and stopping one never stops a workload.
+
+A worker that cannot reach Temporal or the cluster logs why and keeps trying.`,
+		Example: `  runtender worker
+  runtender worker --namespaces ml,batch --store s3://runs --listen :8080 --log-format json`,
+		Args: cobra.NoArgs,
+	}
+	f := newWorkerFlags(cmd, "info")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		options, err := a.temporalOptions()
+		if err != nil {
+			return err
+		}
+		work, err := a.prepareWorker(f, options)
+		if err != nil {
+			return err
+		}
+		return work(cmd.Context())
+	}
+	return cmd
+}
+
+// prepareWorker checks the flags and binds --listen, with no request to anyone.
+// The function that it returns works until its context ends.
+func (a *app) prepareWorker(f *workerFlags, temporal client.Options) (func(context.Context) error, error) {
+	logger, err := a.logger(f)
+	if err != nil {
+		return nil, err
+	}
+	config, namespace, err := a.kubeConfig()
+	if err != nil {
+		return nil, err
+	}
+	options := f.options
+	options.Kubernetes, options.Logger, options.Store = config, logger, a.storeURL
+	options.TaskQueue, options.TemporalNamespace = a.taskQueue, temporal.Namespace
+	if len(options.Namespaces) == 0 {
+		options.Namespaces = []string{namespace}
+	}
+	temporal.Logger = log.NewStructuredLogger(logger)
+
+	var served *endpoints
+	if f.listen != "" {
+		if served, err = newEndpoints(f.listen, logger); err != nil {
+			return nil, err
+		}
+		a.cleanups = append(a.cleanups, served.close)
+		options.Metrics, temporal.MetricsHandler = served.registry, served.sdkMetrics
+	}
+	c, err := client.NewLazyClient(temporal)
+	if err != nil {
+		return nil, usagef("configuring Temporal's client: %w", err)
+	}
+	a.cleanups = append(a.cleanups, c.Close)
+	w, err := worker.New(c, options)
+	if err != nil {
+		return nil, usageError(err)
+	}
+	return func(ctx context.Context) error {
+		klog.SetSlogLogger(logger) // client-go has a global logger of its own.
+		logger.Info("starting", "version", currentVersion(), "temporal", temporal.HostPort, "cluster", config.Host)
+		if served != nil {
+			go served.serve(w.Ready)
+		}
+		if err := w.Run(ctx); err != nil && ctx.Err() == nil {
+			return fmt.Errorf("the worker stopped: %w", err)
+		}
+		return nil
+	}, nil
+}
+
+func (a *app) logger(f *workerFlags) (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(f.logLevel)) != nil {
+		return nil, usagef("--log-level: %q is not debug, info, warn or error", f.logLevel)
+	}
+	switch options := (&slog.HandlerOptions{Level: level}); f.logFormat {
+	case "text":
+		return slog.New(slog.NewTextHandler(a.err, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(a.err, options)), nil
+	}
+	return nil, usagef("--log-format: %q is not text or json", f.logFormat)
+}
