@@ -11,7 +11,7 @@ RELEASE_FLAGS ?= -trimpath
 export CGO_ENABLED := 0
 
 SANDBOX := hack/sandbox/sandbox
-STAMP := -X main.version=$(VERSION)
+STAMP := -X github.com/runtender/runtender/internal/cli.version=$(VERSION)
 RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
 E2E := go test -tags e2e -count 1 -v
 SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist with)
@@ -36,7 +36,7 @@ test-unit: ## Run the tests that need no cluster, with the race detector
 	CGO_ENABLED=1 go test -race ./...
 
 test-cluster: ## Run the end-to-end tests and a slice of the fault tests in the sandbox
-	$(SANDBOX) exec ray kueue -- sh -c '$(E2E) -timeout 40m ./test/e2e/... && $(E2E) -timeout 20m ./test/faults/...'
+	$(SANDBOX) exec ray kueue fake-nodes -- sh -c '$(E2E) -timeout 40m ./test/e2e/... && $(E2E) -timeout 20m ./test/faults/...'
 
 lint: ## Check the Go code, the workflow's determinism, the scripts and the chart
 	go vet -tags e2e ./...
@@ -59,7 +59,7 @@ histories: ## Record the histories that the replay tests read
 	$(SANDBOX) exec ray kueue -- $(E2E) -timeout 20m ./test/e2e -run TestRecordHistories -record
 
 faults: ## Run the whole fault campaign
-	$(SANDBOX) exec -- $(E2E) -timeout 3h ./test/faults -full
+	$(SANDBOX) exec fake-nodes -- $(E2E) -timeout 3h ./test/faults -full
 
 bench: ## Measure speed and cost beside bare Kubernetes
 	$(SANDBOX) exec fake-nodes -- go run -tags e2e ./test/bench

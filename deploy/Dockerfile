@@ -7,7 +7,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /image/runtender ./cmd/runtender \
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -o /image/runtender \
+      -ldflags "-s -w -X github.com/runtender/runtender/internal/cli.version=$VERSION" ./cmd/runtender \
  && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
  && install -d -m 1777 /image/tmp \
  && echo runtender:x:65532:65532::/tmp:/sbin/nologin >/image/etc/passwd
