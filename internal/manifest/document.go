@@ -52,7 +52,6 @@ func (d *document) at(keys ...string) field { return d.root().at(keys...) }
 // another type, gives a zero value; setting one makes the objects above it.
 type field struct {
 	doc    *document
-	path   string
 	parent *field // nil at the root
 	key    string // in an object; an item of a list has its list's
 	index  int    // in a list, else -1
@@ -60,9 +59,20 @@ type field struct {
 
 func (f field) at(keys ...string) field {
 	for _, key := range keys {
-		f = field{doc: f.doc, path: strings.TrimPrefix(f.path+"."+key, "."), parent: new(f), key: key, index: -1}
+		f = field{doc: f.doc, parent: new(f), key: key, index: -1}
 	}
 	return f
+}
+
+// path is as in spec.containers[0].image, and empty at the root.
+func (f field) path() string {
+	switch {
+	case f.parent == nil:
+		return ""
+	case f.index >= 0:
+		return fmt.Sprintf("%s[%d]", f.parent.path(), f.index)
+	}
+	return strings.TrimPrefix(f.parent.path()+"."+f.key, ".")
 }
 
 func (f field) value() any {
@@ -91,7 +101,7 @@ func (f field) object() map[string]any { return as[map[string]any](f) }
 func (f field) items() []field {
 	items := make([]field, len(f.list()))
 	for i := range items {
-		items[i] = field{doc: f.doc, path: fmt.Sprintf("%s[%d]", f.path, i), parent: &f, key: f.key, index: i}
+		items[i] = field{doc: f.doc, parent: &f, key: f.key, index: i}
 	}
 	return items
 }

@@ -91,7 +91,7 @@ func (o Overrides) apply(workload *document, r *report) {
 					container.at("image").set(o.Image)
 				}
 			}
-			if first, ok := t.mainContainer(""); ok && !t.auxiliary && first.at("image").text() != o.Image && first.path != main.path {
+			if first, ok := t.mainContainer(""); ok && !t.auxiliary && first.at("image").text() != o.Image && first.path() != main.path() {
 				r.fault(first.at("image"), "differs from the head's, so --image cannot stand for both; change the images in the file")
 			}
 		}

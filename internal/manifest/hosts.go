@@ -41,6 +41,8 @@ const nearby = 200
 type hosts struct {
 	// job is empty unless the pods have host names.
 	job, newJob string
+	// hostnames are those that the manifest gives its pods, and do not change.
+	hostnames []string
 	// services holds the new name of each Service. One that is not in the manifest keeps its own.
 	services map[string]string
 	// from is the namespace that the text was written for, and to is the run's. Either may be empty.
@@ -110,7 +112,7 @@ func (h hosts) service(before, name, after string) match {
 	switch {
 	case !ours, strings.HasSuffix(before, "$"), strings.HasSuffix(before, "${"): // or a variable
 		return match{}
-	case strings.HasSuffix(old, ".svc"):
+	case strings.HasSuffix(old, ".svc"), slices.ContainsFunc(h.hostnames, func(pod string) bool { return strings.HasSuffix(before, pod+".") }):
 		return host
 	case strings.HasSuffix(before, "."):
 		if pod := variablePod.FindStringIndex(before); pod != nil && !inPath(before[:pod[0]]) {

@@ -29,13 +29,13 @@ type Manifest struct {
 // each fault, starting with source, which defaults to "manifest".
 func Load(spec run.Spec, source string) (*Manifest, error) {
 	r := newReport(source)
-	text, err := decodeText([]byte(spec.Manifest), r.source)
+	text, err := decodeText(spec.Manifest, r.source)
 	if err != nil {
 		return nil, err
 	}
 	r.edited = strings.HasPrefix(text, editedHeader)
 	documents := read(text, r)
-	allRead := r.err() == nil
+	allRead := len(r.faults.kept) == 0
 
 	m := &Manifest{spec: spec}
 	var workloads []*document

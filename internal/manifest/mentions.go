@@ -50,7 +50,7 @@ func isFreeText(f field) bool {
 	case "httpGet", "tcpSocket":
 		return f.key == "host"
 	}
-	return f.path == "spec.entrypoint" || f.path == "spec.runtimeEnvYAML"
+	return f.key == "entrypoint" || f.key == "runtimeEnvYAML"
 }
 
 func (r *rendering) hosts() hosts {
@@ -58,6 +58,11 @@ func (r *rendering) hosts() hosts {
 	for companion, renamed := range r.renamed {
 		if companion.Kind == kindService {
 			h.services[companion.Name] = renamed
+		}
+	}
+	for _, t := range r.templates {
+		if hostname := t.at("spec", "hostname").text(); hostname != "" {
+			h.hostnames = append(h.hostnames, hostname)
 		}
 	}
 	spec := r.workload.at("spec")

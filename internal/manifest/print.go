@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 )
 
 // redacted is not base64, so that a cluster refuses a Secret copied from a dry run.
@@ -41,7 +41,7 @@ func redact(secret *document) {
 	}
 	harmless := []string{"apiVersion", "kind", "type", "immutable", "metadata.name", "metadata.namespace", "metadata.labels", "metadata.annotations"}
 	secret.root().walk(func(f field) bool {
-		if slices.Contains(harmless, f.path) {
+		if slices.Contains(harmless, f.path()) {
 			return false
 		}
 		if f.object() == nil {
@@ -51,6 +51,7 @@ func redact(secret *document) {
 	})
 }
 
+// write uses the version of the library that kubectl reads with, which knows what to quote.
 func write(documents []*document) (string, error) {
 	var texts []string
 	for _, doc := range documents {

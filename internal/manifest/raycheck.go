@@ -5,6 +5,7 @@ import (
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/runtender/runtender/run"
 )
@@ -17,14 +18,7 @@ func (j rayJob) check(workload *document, spec run.Spec, r *report) {
 	j.checkSubmission(ray, r)
 	j.checkCluster(ray, r)
 	j.checkCleanup(ray, r)
-
-	runtimeEnv := ray.at("runtimeEnvYAML")
-	if env, err := parseRuntimeEnv(runtimeEnv.text()); err != nil {
-		first, _, _ := strings.Cut(err.Error(), "\n")
-		r.fault(runtimeEnv, "failed to unmarshal RuntimeEnvYAML: %s", strings.Replace(first, " document 1:", "", 1))
-	} else if variables := env.at("env_vars"); variables.exists() && variables.object() == nil {
-		r.fault(runtimeEnv, "env_vars must map names to values, as in env_vars: {NAME: value}")
-	}
+	j.checkRuntimeEnv(ray.at("runtimeEnvYAML"), r)
 
 	if spec.MainContainer != "" {
 		r.fault(workload.root(), "--main-container is for a Job; a RayJob ends with its Ray job, so leave it out")
@@ -68,6 +62,9 @@ func (j rayJob) checkCluster(ray field, r *report) {
 	cluster, name := ray.at("rayClusterSpec"), ray.at("clusterSelector", "ray.io/cluster")
 	r.refuse(!cluster.exists() && !borrowsCluster(ray), cluster, "one of RayClusterSpec or ClusterSelector must be set")
 	r.refuse(borrowsCluster(ray) && name.text() == "", name, "cluster name in ClusterSelector should not be empty")
+	if service := cluster.at("headGroupSpec", "headService", "metadata", "name"); service.text() != "" {
+		r.checkValue(service, service.text(), validation.IsDNS1123Label, "")
+	}
 	for _, t := range j.templates(ray.doc) {
 		containers := t.at("spec", "containers")
 		r.refuse(len(containers.list()) == 0, containers, "should have at least one container")
@@ -78,6 +75,20 @@ func (j rayJob) checkCluster(ray field, r *report) {
 		r.refuse(most.number() < 0, most, "worker group has negative maxReplicas")
 		if limit, isNumber := most.value().(int64); isNumber && limit >= 0 && least.number() > limit {
 			r.fault(least, "worker group has minReplicas %d greater than maxReplicas %d", least.number(), limit)
+		}
+	}
+}
+
+func (rayJob) checkRuntimeEnv(runtimeEnv field, r *report) {
+	env, faults := parseRuntimeEnv(runtimeEnv.text())
+	for _, fault := range faults.kept {
+		r.fault(runtimeEnv, "failed to unmarshal RuntimeEnvYAML at its line %d: %s", fault.line, strings.TrimPrefix(fault.text, "document 1: "))
+	}
+	variables := env.at("env_vars")
+	r.refuse(variables.exists() && variables.object() == nil, runtimeEnv, "env_vars must map names to values, as in env_vars: {NAME: value}")
+	for _, variable := range variables.members() {
+		if _, isText := variable.value().(string); !isText {
+			r.fault(runtimeEnv, "Ray takes only text in env_vars; put the value of %s in quotes", quote(variable.key))
 		}
 	}
 }

@@ -1,12 +1,10 @@
 package manifest
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/runtender/runtender/run"
 )
@@ -88,26 +86,23 @@ func (rayJob) timers(r *rendering) map[string]any {
 }
 
 // parseRuntimeEnv reads a runtimeEnvYAML as KubeRay does, into a document of its own.
-func parseRuntimeEnv(text string) (field, error) {
-	r := newReport("runtimeEnvYAML")
+func parseRuntimeEnv(text string) (*document, findings) {
+	var r report
 	env := &document{object: map[string]any{}}
-	if documents := read(text, r); len(documents) > 0 {
+	if documents := read(text, &r); len(documents) > 0 {
 		env = documents[0]
 	}
-	return env.root(), r.err()
+	return env, r.faults
 }
 
 // setRuntimeEnv adds variables to the Ray job itself, which on a borrowed cluster has no container of ours.
 func setRuntimeEnv(runtimeEnv field, variables map[string]string) error {
-	env, err := parseRuntimeEnv(runtimeEnv.text())
+	env, _ := parseRuntimeEnv(runtimeEnv.text()) // which check has done before
+	env.at("env_vars").setAll(variables)
+	text, err := write([]*document{env})
 	if err != nil {
 		return err
 	}
-	env.at("env_vars").setAll(variables)
-	text, err := yaml.Marshal(env.value())
-	if err != nil {
-		return fmt.Errorf("writing runtimeEnvYAML: %w", err)
-	}
-	runtimeEnv.set(string(text))
+	runtimeEnv.set(text)
 	return nil
 }

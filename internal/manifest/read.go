@@ -3,14 +3,22 @@ package manifest
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/runtender/runtender/run"
+)
+
+// No real object comes near these, and they bound the cost of reaching a field.
+const (
+	maxDepth    = 50
+	maxKeyBytes = 1024
 )
 
 // separator is the line between two YAML documents, with any directives above it.
@@ -90,13 +98,34 @@ func (r *reader) decode(doc *document, data []byte) {
 	var value any
 	duplicates, err := strictjson.UnmarshalStrict(data, &value, strictjson.DisallowDuplicateFields)
 	if err != nil {
-		r.broken(doc, doc.root().line(), "holds a number that is out of range; put it in quotes")
+		r.broken(doc, doc.root().line(), "holds a number that is out of range, or nests too deeply")
+		return
+	}
+	if !withinBounds(value, maxDepth) {
+		r.broken(doc, doc.root().line(), fmt.Sprintf("is over the limit of %d levels of nesting, or of %d bytes in a key", maxDepth, maxKeyBytes))
 		return
 	}
 	for _, duplicate := range duplicates {
 		r.faultAt(doc.root().line(), "document %d: %.200s; keep one", doc.number, duplicate)
 	}
 	r.add(doc, value)
+}
+
+func withinBounds(value any, depth int) bool {
+	if depth < 0 {
+		return false
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for key, member := range value {
+			if len(key) > maxKeyBytes || !withinBounds(member, depth-1) {
+				return false
+			}
+		}
+	case []any:
+		return !slices.ContainsFunc(value, func(item any) bool { return !withinBounds(item, depth-1) })
+	}
+	return true
 }
 
 // add takes an object, or the items of a List.

@@ -83,7 +83,7 @@ func (m *Manifest) Render(a Attempt) (*Objects, error) {
 
 func (m *Manifest) newRendering(a Attempt) *rendering {
 	r := &rendering{
-		report:           &report{warnings: findings{slices.Clone(m.warnings.kept), m.warnings.omitted}},
+		report:           &report{warnings: m.warnings.clone()},
 		spec:             m.spec,
 		attempt:          a,
 		writtenNamespace: m.namespace,
@@ -171,7 +171,7 @@ func (r *rendering) objects() (*Objects, error) {
 			err = strictjson.UnmarshalCaseSensitivePreserveInts(data, &pod)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("decoding %s of %s: %w", t.path, r.workload, err)
+			return nil, fmt.Errorf("decoding %s of %s: %w", t.path(), r.workload, err)
 		}
 		objects.Pods = append(objects.Pods, pod)
 	}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,78 +25,84 @@ type report struct {
 	warnings findings
 }
 
-func newReport(source string) *report {
-	if source == "" {
-		source = "manifest"
-	}
-	return &report{source: source}
-}
+func newReport(source string) *report { return &report{source: cmp.Or(source, "manifest")} }
 
 // faultAt records a fault in the text. Line 0 is the file as a whole.
 func (r *report) faultAt(line int, format string, args ...any) {
-	place := r.source
-	if line > 0 && !r.edited {
-		place = fmt.Sprintf("%s:%d", place, line)
-	}
-	r.faults.add(place + ": " + fmt.Sprintf(format, args...))
+	r.faults.add(func() finding { return finding{line, fmt.Sprintf(format, args...)} })
 }
 
 // fault records a fault in a field.
 func (r *report) fault(f field, format string, args ...any) {
-	if r.faults.full() {
-		r.faults.omitted++ // without looking for its line
-		return
-	}
-	place := f.doc.String()
-	if !r.edited {
-		place = strings.TrimSuffix(fmt.Sprintf("document %d (%s)", f.doc.number, place), " ()")
-	}
-	r.faultAt(f.line(), "%s: %s", locate(place, f.path), fmt.Sprintf(format, args...))
+	r.faults.add(func() finding {
+		document := f.doc.String()
+		if !r.edited {
+			document = strings.TrimSuffix(fmt.Sprintf("document %d (%s)", f.doc.number, document), " ()")
+		}
+		return finding{f.line(), place(document, f) + fmt.Sprintf(format, args...)}
+	})
 }
 
 // warn records a warning. It leaves out the file and the line, so that it reads the same whether
 // the command line or the worker found it.
 func (r *report) warn(f field, format string, args ...any) {
-	r.warnings.add(locate(f.doc.String(), f.path) + ": " + fmt.Sprintf(format, args...))
+	r.warnings.add(func() finding { return finding{text: place(f.doc.String(), f) + fmt.Sprintf(format, args...)} })
 }
 
+// err has one line for each fault, in the order of the file.
 func (r *report) err() error {
 	if len(r.faults.kept) == 0 {
 		return nil
 	}
-	return errors.New(strings.Join(r.faults.list(), "\n"))
+	faults := r.faults.clone()
+	slices.SortStableFunc(faults.kept, func(a, b finding) int { return cmp.Compare(a.line, b.line) })
+	for i, fault := range faults.kept {
+		file := r.source
+		if fault.line > 0 && !r.edited {
+			file = fmt.Sprintf("%s:%d", file, fault.line)
+		}
+		faults.kept[i].text = file + ": " + fault.text
+	}
+	return errors.New(strings.Join(faults.list(), "\n"))
 }
 
-// locate joins a document and a path, both of the user's making, into one short printable line.
-func locate(document, path string) string {
-	place := strings.TrimSuffix(document+": "+path, ": ")
+// place names a field, in words of the user's making, as the short and printable start of a line.
+func place(document string, f field) string {
+	text := fmt.Sprintf("%.*s", maxPlaceRunes, strings.TrimSuffix(document+": "+f.path(), ": "))
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r
 		}
 		return unicode.ReplacementChar
-	}, fmt.Sprintf("%.*s", maxPlaceRunes, place))
+	}, text) + ": "
+}
+
+type finding struct {
+	line int
+	text string
 }
 
 type findings struct {
-	kept    []string
+	kept    []finding
 	omitted int
 }
 
-func (f *findings) full() bool { return len(f.kept) == maxFindings }
-
-func (f *findings) add(finding string) {
-	switch {
-	case slices.Contains(f.kept, finding):
-	case f.full():
+// add only counts a finding once there are enough, which spares the work of describing it.
+func (f *findings) add(describe func() finding) {
+	if len(f.kept) == maxFindings {
 		f.omitted++
-	default:
-		f.kept = append(f.kept, finding)
+	} else if next := describe(); !slices.Contains(f.kept, next) {
+		f.kept = append(f.kept, next)
 	}
 }
 
+func (f *findings) clone() findings { return findings{slices.Clone(f.kept), f.omitted} }
+
 func (f *findings) list() []string {
-	list := slices.Clone(f.kept)
+	var list []string
+	for _, kept := range f.kept {
+		list = append(list, kept.text)
+	}
 	if f.omitted > 0 {
 		list = append(list, fmt.Sprintf("and %d more", f.omitted))
 	}

@@ -29,7 +29,7 @@ func (r *report) checkShape(f field, t reflect.Type) {
 	case t.Kind() == reflect.Slice && f.list() != nil:
 		for _, item := range f.items() {
 			if !item.exists() {
-				r.fault(item, "is empty; remove the item, or write \"\" for empty text")
+				r.warn(item, `is empty; remove the item, or write "" for empty text`)
 			}
 			r.checkShape(item, t.Elem())
 		}

@@ -15,11 +15,12 @@ const byteOrderMark = "\ufeff"
 
 // decodeText returns a file's content as UTF-8 with Unix line ends and no byte-order mark.
 // Every line keeps its number.
-func decodeText(data []byte, source string) (string, error) {
+func decodeText[T ~string | ~[]byte](content T, source string) (string, error) {
 	tooLarge := fmt.Errorf("%s: is over the limit of 1 MiB; move large data to a ConfigMap or a volume", source)
-	if len(data) > 2*run.MaxManifestBytes+2 { // the most that UTF-16 takes for a manifest within the limit
+	if len(content) > 2*run.MaxManifestBytes+2 { // the most that UTF-16 takes for a manifest within the limit
 		return "", tooLarge
 	}
+	data := []byte(content)
 	if order, ok := utf16Order(data); ok {
 		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
 		if err != nil || len(data)%2 != 0 {
