@@ -54,6 +54,12 @@ secretPolicy: "off"
 # How often to look for what terminated runs left, and for expired retention.
 reapInterval: 1m
 
+log:
+  # json or text.
+  format: json
+  # debug, info, warn or error.
+  level: info
+
 store:
   # Where whole logs and records go: s3://, gs://, azblob:// or file:///store. Empty means no store.
   url: ""

@@ -41,6 +41,8 @@ spec:
             {{- end }}
             - --secret-policy={{ .Values.secretPolicy }}
             - --reap-interval={{ .Values.reapInterval }}
+            - --log-format={{ .Values.log.format }}
+            - --log-level={{ .Values.log.level }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
