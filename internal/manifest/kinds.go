@@ -1,10 +1,14 @@
 package manifest
 
 import (
+	"maps"
 	"reflect"
 	"slices"
+	"strings"
+	"unicode"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"golang.org/x/text/width"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -40,6 +44,17 @@ var kinds = map[string]kind{
 	kindNetworkPolicy:  {apiVersion: "networking.k8s.io/v1", goType: reflect.TypeFor[networkingv1.NetworkPolicy]()},
 	kindClaim:          {apiVersion: "v1", goType: reflect.TypeFor[corev1.PersistentVolumeClaim](), shared: true},
 	kindServiceAccount: {apiVersion: "v1", goType: reflect.TypeFor[corev1.ServiceAccount](), shared: true},
+}
+
+// intendedKind returns the kind that differs from a word only in case, width or punctuation, if any does.
+func intendedKind(word string) string {
+	word = strings.TrimFunc(width.Fold.String(word), func(r rune) bool { return !unicode.IsLetter(r) })
+	for _, kind := range append(slices.Collect(maps.Keys(kinds)), "List") {
+		if strings.EqualFold(kind, word) {
+			return kind
+		}
+	}
+	return ""
 }
 
 // A workloadKind holds what differs between a Job and a RayJob.

@@ -88,6 +88,8 @@ func (m *Manifest) admit(doc *document, r *report) bool {
 	switch {
 	case doc.kind == "":
 		r.fault(doc.at("kind"), "is required; every document must be a Kubernetes object")
+	case !known && intendedKind(doc.kind) != "":
+		r.fault(doc.at("kind"), "%s is not a kind; write %s", quote(doc.kind), intendedKind(doc.kind))
 	case apiVersion.text() == "":
 		r.fault(apiVersion, "is required; write %s", cmp.Or(k.apiVersion, "that of the kind"))
 	case known && apiVersion.text() != k.apiVersion && apiGroup(apiVersion.text()) == apiGroup(k.apiVersion):

@@ -140,10 +140,13 @@ func (r *reader) add(doc *document, value any) {
 	}
 	doc.object = object
 	doc.identify()
-	if _, listed := object["items"]; !listed || !strings.HasSuffix(doc.kind, "List") {
+	if doc.kind != "List" && (!strings.HasSuffix(doc.kind, "List") || doc.at("items").list() == nil) {
 		r.count++
 		r.documents = append(r.documents, doc)
 		return
+	}
+	if items := doc.at("items"); items.list() == nil {
+		r.fault(items, "must list the objects")
 	}
 	for _, item := range doc.at("items").items() {
 		// The items of a typed list, such as a JobList, leave out their type.

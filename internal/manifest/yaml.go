@@ -137,6 +137,7 @@ func mergedKeys(node *yaml.Node) []string {
 var (
 	syntaxError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	slashComment  = regexp.MustCompile(`(?m)^\s*//`)
 	// The library counts lines from 0 in the errors of its parser, and from 1 in those of its scanner.
 	parserProblem = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
 )
@@ -161,16 +162,21 @@ func explainSyntax(text string, err error) (line int, problem string) {
 	}
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	line = min(max(line, 1), len(lines))
-	return line, fmt.Sprintf("broken YAML: %s; %s", match[2], syntaxAdvice(lines[line-1]))
+	return line, fmt.Sprintf("broken YAML: %s; %s", match[2], syntaxAdvice(strings.Join(lines[max(line-3, 0):line-1], "\n"), lines[line-1]))
 }
 
-func syntaxAdvice(line string) string {
+// syntaxAdvice looks at the lines above too, since reading often stops a little late.
+func syntaxAdvice(above, line string) string {
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]
 	switch {
 	case strings.Contains(indent, "\t"):
 		return "indent with spaces, not tabs"
-	case strings.Contains(line, "\u00a0"):
-		return "replace the no-break spaces with plain ones"
+	case strings.Contains(above+line, "\u00a0"):
+		return "replace the no-break spaces here or just above with plain ones"
+	case strings.HasPrefix(line, "```"):
+		return "remove the ``` lines of Markdown"
+	case slashComment.MatchString(above + "\n" + line):
+		return "a comment starts with #, not //"
 	case strings.Contains(line, "{{"):
 		return "if this is a template, render it first"
 	}
