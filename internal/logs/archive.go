@@ -2,6 +2,7 @@ package logs
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,11 @@ const (
 type storeError struct{ error }
 
 func (e storeError) Unwrap() error { return e.error }
+
+func unstored(err error) bool {
+	_, ok := errors.AsType[storeError](err)
+	return ok
+}
 
 // archive is the sink that copies a log into the store. What it fails to store it drops:
 // the next read starts from what the store has, so the kubelet's file is the only queue.

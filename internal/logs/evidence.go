@@ -3,7 +3,6 @@ package logs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -118,107 +117,4 @@ func (k *Keeper) storedTail(ctx context.Context, a *attempt, c wire.Container) r
 		k.log.Warn("could not read a log's tail from the store", "workload", a.ref.Name, "log", name(c), "error", err)
 	}
 	return run.LogTail{Pod: c.Pod, Container: c.Name, Text: clean(last.data), Truncated: log.Size > tailBudget}
-}
-
-// Save completes an attempt's logs in the store, and returns where the run's logs are: nowhere if
-// there is no store or it has none. It is idempotent, and any replica may call it. It takes as long
-// as the logs keep coming, and gives up at the store's first failure. What is missing is a warning.
-func (k *Keeper) Save(ctx context.Context, ref wire.Ref, s Sources) (location string, warnings []string) {
-	if k.store == nil {
-		return "", nil
-	}
-	a, release := k.hold(ref)
-	defer release()
-
-	var unread, early, gaps problems
-	present, followers := k.catchUpArchives(a, s)
-	failures := map[wire.Container]error{}
-	for c, f := range followers {
-		err := f.wait(ctx)
-		if _, unstored := errors.AsType[storeError](err); unstored && present[c] || ctx.Err() != nil {
-			return "", []string{fmt.Sprintf("the logs were not stored whole: %v", cmp.Or(err, ctx.Err()))}
-		}
-		if err != nil {
-			failures[c] = err
-		}
-	}
-	logs, err := k.store.Logs(ctx, ref)
-	if err != nil {
-		return "", []string{fmt.Sprintf("the logs were not stored whole: %v", err)}
-	}
-	for _, log := range logs {
-		at, err := parseCursor(log.Cursor)
-		switch c := log.Container; {
-		case err != nil:
-			failures[c] = err
-		case at.stopped:
-			delete(failures, c) // a last look failed, but the log had been followed to its end
-		case !present[c] && failures[c] == nil:
-			early.add(c, nil)
-		}
-		if at.gap {
-			gaps.add(log.Container, nil)
-		}
-	}
-	for c, err := range failures {
-		unread.add(c, err)
-	}
-	if len(logs) > 0 {
-		location = k.store.LogsURL(ref)
-	}
-	return location, slices.Concat(
-		unread.warning("could not store the whole log of %s"),
-		early.warning("the stored log of %s may lack its end: the pod went before all of it was read"),
-		gaps.warning("the stored log of %s may lack lines: the kubelet rotates and drops logs, and no worker was following at the time"),
-	)
-}
-
-// catchUpArchives has every log brought up to date in the store. It returns which logs
-// are still to be had, and the followers of those and of the rest.
-func (k *Keeper) catchUpArchives(a *attempt, s Sources) (present map[wire.Container]bool, followers map[wire.Container]*follower) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	present, followers = map[wire.Container]bool{}, map[wire.Container]*follower{}
-	if a.ctx.Err() != nil {
-		return present, followers
-	}
-	for src := range s.all(a.ref.Namespace) {
-		present[src.Container] = true
-		k.archive(a, src.Container).catchUp(a.ctx, src)
-	}
-	a.dismissAllBut(s)
-	for c, f := range a.archives {
-		followers[c] = f
-	}
-	return present, followers
-}
-
-// problems sums up one kind of trouble with any number of logs, so that warnings stay few.
-type problems struct {
-	count int
-	// example is the first by name, and err its error, if any.
-	example string
-	err     error
-}
-
-func (p *problems) add(c wire.Container, err error) {
-	if p.count++; p.count == 1 || name(c) < p.example {
-		p.example, p.err = name(c), err
-	}
-}
-
-// warning returns one sentence or none. The format has one verb, for the names.
-func (p *problems) warning(format string) []string {
-	if p.count == 0 {
-		return nil
-	}
-	names := p.example
-	if p.count > 1 {
-		names += fmt.Sprintf(" and %d more", p.count-1)
-	}
-	text := fmt.Sprintf(format, names)
-	if p.err != nil {
-		text += fmt.Sprintf(": %.400v", p.err.Error())
-	}
-	return []string{text}
 }

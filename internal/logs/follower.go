@@ -7,30 +7,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
-)
-
-// extent is how far a log is to be read.
-type extent int
-
-const (
-	// nothing more is to be asked for, as the pod is gone. An open stream may finish.
-	nothing extent = iota
-	// untilLastExit leaves out the run of the container that is under way.
-	untilLastExit
-	// untilNow takes what there is.
-	untilNow
-	// untilExit follows a running container.
-	untilExit
 )
 
 const (
 	firstPause = 250 * time.Millisecond
 	lastPause  = 30 * time.Second
-	// tries is how often a read that is not following is made before its error stands.
-	tries = 3
-	// patience is how long such a read may be silent. To resume, the kubelet scans the log from its start.
+	// patience is how long a read that is not following may be silent. To resume, the kubelet scans the log from its start.
 	patience = time.Minute
 	// drain is how long a stream may be silent once its container is known to have stopped.
 	drain = 3 * time.Second
@@ -50,15 +33,6 @@ type sink interface {
 	// close follows every open that succeeded, even if the context has ended.
 	close(ctx context.Context, at cursor) error
 }
-
-// order is what a follower was last asked to do.
-type order struct {
-	source source
-	extent extent
-}
-
-// follows reports whether the order lasts until the next one.
-func (o order) follows() bool { return o.extent == untilExit && o.source.running }
 
 // crew is what a group of followers shares.
 type crew struct {
@@ -192,14 +166,10 @@ func (f *follower) work(ctx context.Context) {
 		if o.extent != nothing {
 			from, at, err = f.read(ctx, o)
 		}
-		if failures++; at.anchor != from.anchor || at.past != from.past {
+		if failures++; !unstored(err) && (at.anchor != from.anchor || at.past != from.past) {
 			failures = 1
 		}
-		finished := o.extent == nothing || err == nil || permanent(err) || failures >= tries
-		if o.follows() {
-			finished = apierrors.IsNotFound(err) && !o.source.isDriver() // whose job may be yet to come
-		}
-		if f.rest(ctx, err, finished) {
+		if f.rest(ctx, err, o.finished(err, failures)) {
 			return
 		}
 		pause := min(firstPause<<min(failures-1, 10), lastPause)
@@ -285,20 +255,14 @@ func (f *follower) supervise(ctx context.Context, o order, heard func() bool, re
 			sameRun := now.source.running && now.source.restarts == o.source.restarts
 			switch {
 			case !streams, sameRun && now.follows():
-			case sameRun && now.extent != nothing:
-				cancel(errInterrupted)
-			default:
+			case !sameRun || now.extent == nothing:
 				heard()
 				silence.Reset(drain)
+			case now.source.going: // its last words may be on their way
+				time.AfterFunc(drain, func() { cancel(errInterrupted) })
+			default:
+				cancel(errInterrupted)
 			}
 		}
 	}
-}
-
-// permanent reports whether asking again at once is of no use.
-func permanent(err error) bool {
-	_, refused := errors.AsType[refusal](err)
-	_, unstored := errors.AsType[storeError](err) // the store's client has tried again itself
-	return refused || unstored || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err) ||
-		apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)
 }

@@ -79,20 +79,6 @@ func NewKeeper(client kubernetes.Interface, s *store.Store, log *slog.Logger) *K
 	return k
 }
 
-// newSlots keeps the kinds of read apart, so that streams that last for weeks cannot hold up the urgent.
-func newSlots(reads, streams, going int) func(order) chan struct{} {
-	forReads, forStreams, forGoing := make(chan struct{}, reads), make(chan struct{}, streams), make(chan struct{}, going)
-	return func(o order) chan struct{} {
-		switch {
-		case !o.follows():
-			return forReads
-		case o.source.going:
-			return forGoing
-		}
-		return forStreams
-	}
-}
-
 // Close stops all reading, and waits until what has been read is in the store.
 func (k *Keeper) Close() {
 	k.mu.Lock()

@@ -1,0 +1,165 @@
+package logs
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/runtender/runtender/internal/store"
+	"github.com/runtender/runtender/internal/wire"
+)
+
+// archiving is a running container that a worker is following into a store.
+type archiving struct {
+	*testing.T
+	node   *kubelet
+	folder string
+	store  *store.Store
+	keeper *Keeper
+	main   *container
+}
+
+func newArchiving(t *testing.T) *archiving {
+	a := &archiving{T: t, node: newKubelet(t), folder: filepath.Join(t.TempDir(), "store")}
+	a.store = openStore(t, a.folder)
+	a.keeper, a.main = a.node.keeper(t, a.store), a.node.start("p").age(5*time.Second)
+	a.observe()
+	a.node.awaitStreams(t, 1)
+	return a
+}
+
+func (a *archiving) observe() { a.keeper.Observe(ref, sources(a.main)) }
+
+func (a *archiving) awaitStored(text string) {
+	eventually(a.T, func(t *assert.CollectT) { assert.Equal(t, text, stored(a.T, a.store, a.main.id())) })
+}
+
+func (a *archiving) replaceWorker() {
+	a.keeper.Close()
+	a.keeper = a.node.keeper(a.T, a.store)
+}
+
+func TestSave(t *testing.T) {
+	t.Parallel()
+	long := numbered(1, 500) + strings.Repeat("x", 2*largeSegment) + "\xff\x00\nno newline"
+	for name, c := range map[string]struct {
+		story         func(*archiving)
+		want, warning string
+	}{
+		"a log of several segments is stored byte for byte": {want: long, story: func(a *archiving) {
+			a.main.print(long).exit(0)
+		}},
+		"a log that is rotated while it is followed is whole": {want: "one\ntwo\n", story: func(a *archiving) {
+			a.main.print("one\n").rotate().print("two\n").exit(0)
+		}},
+		"every run of a container is stored": {want: "one\ntwo\nthree\n", story: func(a *archiving) {
+			a.main.print("one\n").exit(1).restart().print("two\n")
+			a.observe()
+			a.awaitStored("one\ntwo\n")
+			a.main.exit(1).restart().print("three\n").exit(0)
+		}},
+		"another worker goes on where the first stopped, through broken streams": {want: numbered(1, 300), story: func(a *archiving) {
+			a.main.print(numbered(1, 100))
+			a.awaitStored(numbered(1, 100))
+			a.replaceWorker()
+			a.main.with(func() { a.main.breaks = []int{5000, 7777} }).print(numbered(101, 300)).exit(0)
+		}},
+		"two workers at once store nothing twice": {want: numbered(1, 300), story: func(a *archiving) {
+			a.main.print(numbered(1, 100))
+			other := a.node.keeper(a.T, a.store)
+			other.Observe(ref, sources(a.main))
+			a.node.awaitStreams(a.T, 2)
+			a.main.print(numbered(101, 200))
+			other.Close()
+			a.main.print(numbered(201, 300)).exit(0)
+		}},
+		"a container that still runs is stored up to now": {want: "one\n", story: func(a *archiving) {
+			a.main.print("one\n")
+		}},
+		"a pod that is gone was followed to its end": {want: "goodbye\n", story: func(a *archiving) {
+			a.main.print("goodbye\n").exit(143).vanish()
+		}},
+		"what the store refused is read again once it is back": {want: "one\ntwo\n", story: func(a *archiving) {
+			require.NoError(a, os.WriteFile(a.folder, nil, 0o600))
+			a.main.print("one\n").exit(1)
+			_, warnings := a.keeper.Save(a.Context(), ref, sources(a.main))
+			require.Len(a, warnings, 1)
+			require.Contains(a, warnings[0], "the logs were not stored whole")
+			require.NoError(a, os.Remove(a.folder))
+			a.main.restart().print("two\n").exit(0)
+		}},
+		"a rotation while no worker followed is a warning": {want: "one\nthree\n", warning: "may lack lines", story: func(a *archiving) {
+			a.main.print("one\n")
+			a.awaitStored("one\n")
+			a.replaceWorker()
+			a.main.print("two\n").rotate().print("three\n").exit(0)
+		}},
+		"a first look that comes late is a warning": {want: "two\n", warning: "may lack lines", story: func(a *archiving) {
+			a.replaceWorker()
+			a.main.age(time.Hour).print("one\n").rotate().print("two\n").exit(0)
+		}},
+		"restarts while no worker followed are a warning": {want: "two\nthree\n", warning: "may lack lines", story: func(a *archiving) {
+			a.replaceWorker()
+			a.main.print("one\n").exit(1).restart().print("two\n").exit(1).restart().print("three\n").exit(0)
+		}},
+		"a pod that went while no worker followed is a warning": {want: "one\n", warning: "may lack its end", story: func(a *archiving) {
+			a.main.print("one\n")
+			a.awaitStored("one\n")
+			a.replaceWorker()
+			a.main.print("two\n").exit(0).vanish()
+		}},
+		"a node that falls silent does not hold up the rest": {want: "one\n", warning: "the node stopped answering", story: func(a *archiving) {
+			a.main.print("one\n")
+			a.awaitStored("one\n")
+			a.main.with(func() { a.main.silent = true }).vanish()
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newArchiving(t)
+			c.story(a)
+			for range 2 {
+				location, warnings := a.keeper.Save(t.Context(), ref, sources(a.main))
+				assert.Equal(t, "file://"+a.folder+"/logs/abc/owner/", location)
+				got := stored(t, a.store, a.main.id())
+				assert.True(t, got == c.want, "stored %d bytes, %.200q", len(got), got)
+				if c.warning == "" {
+					assert.Empty(t, warnings)
+				} else if assert.Len(t, warnings, 1) {
+					assert.Contains(t, warnings[0], c.warning)
+				}
+			}
+			assert.Zero(t, a.keeper.buffered.Load())
+		})
+	}
+}
+
+func TestSaveOnAnotherReplicaDoesNotReadAFinishedLogAgain(t *testing.T) {
+	t.Parallel()
+	a := newArchiving(t)
+	a.keeper.Save(t.Context(), ref, sources(a.main.print("one\n").exit(0)))
+	before := a.node.requestCount()
+	a.replaceWorker()
+
+	location, warnings := a.keeper.Save(t.Context(), ref, sources(a.main))
+	assert.NotEmpty(t, location)
+	assert.Empty(t, warnings)
+	assert.Equal(t, before, a.node.requestCount())
+}
+
+func TestSaveAddsWhatADriverHasPrintedSince(t *testing.T) {
+	t.Parallel()
+	node, s := newKubelet(t), openStore(t, t.TempDir())
+	keeper, driver := node.keeper(t, s), wire.Container{Pod: "head", Name: "driver"}
+	keeper.Observe(ref, Sources{Driver: node.setDriver("one\n")})
+	eventually(t, func(c *assert.CollectT) { assert.Equal(c, "one\n", stored(t, s, driver)) })
+
+	_, warnings := keeper.Save(t.Context(), ref, Sources{Driver: node.setDriver("one\ntwo\n")})
+	assert.Empty(t, warnings)
+	assert.Equal(t, "one\ntwo\n", stored(t, s, driver))
+}
