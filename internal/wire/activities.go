@@ -6,6 +6,13 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
+// How often Capture and Record are tried. They are bounded by tries, not by time, so that
+// a spell with no worker uses up neither.
+const (
+	CaptureTries = 7
+	RecordTries  = 3
+)
+
 // Lease bounds a step that runs as a local activity. The server knows nothing of such a step, so
 // a worker that stalls could otherwise wake and write after another has taken the run over.
 type Lease struct {
@@ -32,8 +39,8 @@ type SubmitResult struct {
 	// Ref is zero when the manifest could not be read.
 	Ref    Ref    `json:"ref,omitzero"`
 	Report Report `json:"report"`
-	// Clean is true when it is certain that no object of the attempt exists.
-	Clean bool `json:"clean,omitempty"`
+	// Absent is true when it is certain that the workload does not exist.
+	Absent bool `json:"absent,omitempty"`
 	// Slow is true when the cluster gave no definite answer, so the next try needs more time.
 	Slow bool `json:"slow,omitempty"`
 	// Searchable is true when the search attributes are registered.
@@ -75,13 +82,22 @@ type CaptureInput struct {
 type TeardownInput struct {
 	Lease
 	Ref Ref `json:"ref"`
-	// Goal is Deleted, Retained or Skipped.
+	// Goal is Deleted, Retained, Archived or Skipped.
 	Goal        run.TeardownState `json:"goal"`
 	RetainUntil time.Time         `json:"retainUntil,omitzero"`
 	// Finished is as in [Report].
 	Finished bool `json:"finished,omitempty"`
+	// Absent is as in [SubmitResult]: there can be only companions.
+	Absent bool `json:"absent,omitempty"`
 	// Timeout counts from the first delete. Zero waits for ever.
 	Timeout run.Duration `json:"timeout,omitempty"`
+}
+
+// TeardownResult is what came of it.
+type TeardownResult struct {
+	run.Teardown
+	// Error is the last failure of an incomplete teardown.
+	Error string `json:"error,omitempty"`
 }
 
 // TeardownFor applies the cleanup policy to an attempt that ended with the verdict.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"time"
 
 	"github.com/runtender/runtender/run"
@@ -107,4 +108,17 @@ func StartTimeout(limit run.Duration, waiting string) Cause {
 		Message: "not running after " + limit.String() + ": " + waiting,
 		Hint:    "mend what holds it up, or raise --start-timeout",
 	}
+}
+
+// Terminated completes the last known status of a run whose workflow was terminated or timed out.
+// A final phase stands.
+func Terminated(status run.Status, at time.Time) run.Status {
+	if status.Phase.Final() {
+		return status
+	}
+	status.Phase, status.Reason, status.FailsAt = run.Failed, run.ReasonTerminated, time.Time{}
+	status.Message = "the run's workflow was terminated or timed out, so its teardown fell to the reaper"
+	status.Hint = "to end a run and keep its evidence, use runtender cancel"
+	status.Timeline = append(slices.Clone(status.Timeline), run.Transition{Phase: run.Failed, At: at.UTC()})
+	return status
 }

@@ -1,0 +1,103 @@
+// Package metrics defines runtender's Prometheus metrics. Every label takes its values from the
+// code, never from a run's input, so each set is closed.
+package metrics
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/runtender/runtender/run"
+)
+
+// Metrics is safe for concurrent use.
+type Metrics struct {
+	runs, teardowns, actions, sweeps *prometheus.CounterVec
+
+	active    *prometheus.GaugeVec
+	durations map[run.Phase]*prometheus.HistogramVec
+}
+
+// New makes the metrics, and registers them unless registry is nil.
+func New(registry prometheus.Registerer) (*Metrics, error) {
+	var errs []error
+	register := func(c prometheus.Collector) {
+		if registry != nil {
+			errs = append(errs, registry.Register(c))
+		}
+	}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		c := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+		register(c)
+		return c
+	}
+	histogram := func(name, help string) *prometheus.HistogramVec {
+		h := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(1, 3, 13)}, []string{"kind"})
+		register(h)
+		return h
+	}
+	m := &Metrics{
+		runs:      counter("runtender_runs_total", "Runs that ended.", "kind", "phase", "reason"),
+		teardowns: counter("runtender_teardowns_total", "Teardowns of attempts, by how they ended.", "state"),
+		actions:   counter("runtender_reaper_actions_total", "What the reaper did.", "action", "result"),
+		sweeps:    counter("runtender_reaper_sweeps_total", "Sweeps of the reaper.", "result"),
+		active:    prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_active_runs", Help: "Runs that this worker is watching."}, []string{"kind"}),
+		durations: map[run.Phase]*prometheus.HistogramVec{
+			run.Queued:   histogram("runtender_queue_duration_seconds", "Time that a run was queued."),
+			run.Starting: histogram("runtender_start_duration_seconds", "Time that a run took to start."),
+			run.Running:  histogram("runtender_run_duration_seconds", "Time that a run ran."),
+		},
+	}
+	register(m.active)
+	if err := errors.Join(errs...); err != nil {
+		return nil, fmt.Errorf("register metrics: %w", err)
+	}
+	// A series that starts at zero lets an alert see its first increase.
+	m.active.WithLabelValues(run.KindJob)
+	m.active.WithLabelValues(run.KindRayJob)
+	m.teardowns.WithLabelValues(string(run.TeardownIncomplete))
+	m.sweeps.WithLabelValues(result(nil))
+	m.sweeps.WithLabelValues(result(errors.ErrUnsupported))
+	return m, nil
+}
+
+// Watching counts a run as active until done is called.
+func (m *Metrics) Watching(kind string) (done func()) {
+	gauge := m.active.WithLabelValues(kind)
+	gauge.Inc()
+	return gauge.Dec
+}
+
+// Ended counts a run's outcome and the time that it spent in each phase.
+func (m *Metrics) Ended(status run.Status) {
+	m.runs.WithLabelValues(status.Kind, string(status.Phase), string(status.Reason)).Inc()
+	spent := map[run.Phase]time.Duration{}
+	for i := 1; i < len(status.Timeline); i++ {
+		spent[status.Timeline[i-1].Phase] += status.Timeline[i].At.Sub(status.Timeline[i-1].At)
+	}
+	for phase, histogram := range m.durations {
+		if total, ok := spent[phase]; ok {
+			histogram.WithLabelValues(status.Kind).Observe(total.Seconds())
+		}
+	}
+}
+
+// ToreDown counts one attempt's teardown.
+func (m *Metrics) ToreDown(state run.TeardownState) { m.teardowns.WithLabelValues(string(state)).Inc() }
+
+// Reaped counts one action of the reaper.
+func (m *Metrics) Reaped(action string, err error) {
+	m.actions.WithLabelValues(action, result(err)).Inc()
+}
+
+// Swept counts one sweep of the reaper.
+func (m *Metrics) Swept(err error) { m.sweeps.WithLabelValues(result(err)).Inc() }
+
+func result(err error) string {
+	if err != nil {
+		return "error"
+	}
+	return "ok"
+}

@@ -1,0 +1,174 @@
+package reaper
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/runtender/runtender/internal/cluster"
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/logs"
+	"github.com/runtender/runtender/internal/registry"
+	"github.com/runtender/runtender/internal/store"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/workload"
+	"github.com/runtender/runtender/run"
+)
+
+// The reaper's actions, as its log and its metric name them.
+const (
+	actionTerminated = "terminated"
+	actionExpired    = "expired"
+	actionOrphan     = "orphan"
+	actionUnfinished = "unfinished"
+)
+
+const (
+	// patience is how long one sweep waits for an attempt's objects to go. The next goes on from there.
+	patience     = 3 * time.Second
+	storeTimeout = 10 * time.Second
+	saveTimeout  = 2 * time.Minute
+)
+
+// visit deals with one attempt, and reports whether nothing more is to be done for now.
+func (r *Reaper) visit(ctx context.Context, trace workload.Trace) (done bool, err error) {
+	ref := trace.Ref
+	fate, err := r.Registry.Fate(ctx, trace.Annotations[wire.AnnotationWorkflowID], ref.Owner)
+	if err != nil {
+		return false, err
+	}
+	// An open run has no more use for an attempt that it has marked as kept.
+	_, kept := retention(trace)
+	if fate.Open && !kept {
+		return true, nil
+	}
+	if trace, err = r.refresh(ctx, trace); err != nil {
+		return false, err
+	}
+	until, kept := retention(trace)
+	if kept && (until.IsZero() || until.After(time.Now())) || fate.Open && !kept {
+		return true, nil
+	}
+
+	in := wire.TeardownInput{Ref: ref, Goal: run.TeardownDeleted}
+	action, status := actionUnfinished, r.recordOf(ctx, fate, ref)
+	switch {
+	case kept:
+		action = actionExpired
+	case trace.Orphaned && !fate.Cut:
+		action = actionOrphan
+	default:
+		seen, err := workload.Observe(ctx, r.Client.Live(), ref)
+		if err != nil {
+			return false, err
+		}
+		if fate.Cut {
+			action, status = actionTerminated, r.preserve(ctx, status, ref, seen)
+		}
+		if verdict := diagnose.Judge(seen.Reading, wire.Report{}, wire.Limits{}, time.Now()); seen.Found {
+			in = wire.TeardownFor(ref, verdict.Report, run.Cleanup(trace.Annotations[wire.AnnotationCleanup]), time.Now())
+		}
+	}
+	if never(trace) {
+		if status.Teardown.State == run.TeardownPending {
+			status.Teardown = run.Teardown{State: run.TeardownSkipped}
+			r.record(ctx, status)
+		}
+		return true, nil
+	}
+
+	brief, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	in.Finished = false // a watch is not to be trusted on what is left of an old run
+	result, err := r.Cluster.TearDown(brief, in, func([]string) {})
+	log := r.Log.With("run", ref.RunID, "namespace", ref.Namespace, "workload", ref.Name, "action", action)
+	if result.State == run.TeardownIncomplete {
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = nil
+		} else if err != nil {
+			r.Metrics.Reaped(action, err)
+		}
+		log.Info("the reaper is waiting for objects to go", "remaining", result.Remaining)
+		return false, err
+	}
+	r.Metrics.Reaped(action, nil)
+	log.Info("reaped", "state", result.State)
+	if action == actionTerminated && status.Reason == run.ReasonTerminated {
+		r.Metrics.Ended(status)
+	}
+	if status.Teardown = result; !fate.Open && ref.Attempt >= len(status.Attempts) {
+		r.record(ctx, status)
+	}
+	return true, nil
+}
+
+// refresh reads the workload's marks live, now that Temporal has answered. The watch may be from
+// before the run's own teardown, or before an archive.
+func (r *Reaper) refresh(ctx context.Context, trace workload.Trace) (workload.Trace, error) {
+	for _, kind := range []cluster.Kind{cluster.Job, cluster.RayJob} {
+		found, err := r.Client.Lookup(ctx, kind, trace.Ref.Namespace, trace.Ref.Name)
+		if err != nil && !cluster.Unavailable(err) {
+			return trace, err
+		}
+		if found == nil || found.GetAnnotations()[wire.AnnotationOwner] != trace.Ref.Owner {
+			continue
+		}
+		if trace.Orphaned {
+			return trace, fmt.Errorf("the watch has yet to show %s", found)
+		}
+		trace.Annotations, trace.Deleting = found.GetAnnotations(), found.Deleting()
+		return trace, nil
+	}
+	trace.Orphaned = true
+	return trace, nil
+}
+
+// recordOf returns the fullest status of a run that there is: the store's, or else the memo's.
+func (r *Reaper) recordOf(ctx context.Context, fate registry.Fate, ref wire.Ref) run.Status {
+	if r.store != nil {
+		ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+		defer cancel()
+		status, err := r.store.Record(ctx, ref.RunID, ref.Owner)
+		if err == nil {
+			return status
+		}
+		if !errors.Is(err, store.ErrNotFound) {
+			return run.Status{} // what cannot be read must not be replaced with less
+		}
+	}
+	return fate.Status
+}
+
+// preserve saves what evidence there is of a run that was cut short, before anything is deleted.
+func (r *Reaper) preserve(ctx context.Context, status run.Status, ref wire.Ref, seen workload.Observation) run.Status {
+	if status.ID == "" || status.Phase.Final() {
+		return status
+	}
+	status.Owner, status.Namespace, status.Kind = ref.Owner, ref.Namespace, cmp.Or(status.Kind, ref.Kind)
+	status = wire.Terminated(status, time.Now())
+	if r.store != nil {
+		ctx, cancel := context.WithTimeout(ctx, saveTimeout)
+		defer cancel()
+		sources := logs.Sources{Pods: seen.Pods, First: seen.Main, Driver: seen.Driver}
+		var tailWarnings, saveWarnings []string
+		status.LogTail, tailWarnings = r.Logs.Tail(ctx, ref, sources)
+		status.Logs, saveWarnings = r.Logs.Save(ctx, ref, sources)
+		status.Warnings = append([]string{}, wire.Warn(append(status.Warnings, tailWarnings...), saveWarnings...)...)
+		r.Logs.Forget(ref)
+		r.record(ctx, status)
+	}
+	return status
+}
+
+func (r *Reaper) record(ctx context.Context, status run.Status) {
+	if r.store == nil || !status.Phase.Final() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	if err := r.store.PutRecord(ctx, status); err != nil {
+		r.Log.Warn("the stored record is out of date", "run", status.ID, "error", err.Error())
+	}
+}

@@ -1,0 +1,87 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+
+	"github.com/runtender/runtender/run"
+)
+
+// Options configure a worker. Kubernetes is required, and so is one of Namespaces and AllNamespaces.
+type Options struct {
+	// Kubernetes says how to reach the cluster.
+	Kubernetes *rest.Config
+	// TaskQueue is polled together with TaskQueue+"-await". Give each cluster its own, and register
+	// nothing else on it. Default: [run.DefaultTaskQueue].
+	TaskQueue string
+	// TemporalNamespace must be that of the Temporal client. Default: "default".
+	TemporalNamespace string
+
+	// Namespaces are the Kubernetes namespaces that runs may use. The first is their default.
+	Namespaces []string
+	// AllNamespaces lets runs use any namespace. Their default is the first of Namespaces, else "default".
+	AllNamespaces bool
+	// ServiceAccounts are those that runs may use. Default: any.
+	ServiceAccounts []string
+	// SecretPolicy is "off" or "owned". Default: "off".
+	SecretPolicy string
+
+	// Store is the URL of a bucket for whole logs and records. Default: none.
+	Store string
+	// ReapInterval is the time between the reaper's sweeps. Default: a minute.
+	ReapInterval time.Duration
+
+	// Logger gets the worker's log. Default: [slog.Default].
+	Logger *slog.Logger
+	// Metrics gets the metrics named runtender_*. Default: they go nowhere.
+	Metrics prometheus.Registerer
+}
+
+// complete checks the options, and fills in their defaults.
+func (o Options) complete() (Options, error) {
+	var faults []error
+	if o.Kubernetes == nil {
+		faults = append(faults, errors.New("no Kubernetes configuration was given"))
+	}
+	if len(o.Namespaces) == 0 && !o.AllNamespaces {
+		faults = append(faults, errors.New("no namespace was given; name those to serve, or serve all"))
+	}
+	for _, namespace := range o.Namespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			faults = append(faults, fmt.Errorf("%q is not the name of a namespace", namespace))
+		}
+	}
+	for _, account := range o.ServiceAccounts {
+		if len(validation.IsDNS1123Subdomain(account)) > 0 {
+			faults = append(faults, fmt.Errorf("%q is not the name of a service account", account))
+		}
+	}
+	if o.SecretPolicy != "" && o.SecretPolicy != "off" && o.SecretPolicy != "owned" {
+		faults = append(faults, fmt.Errorf("the Secret policy %q is not off or owned", o.SecretPolicy))
+	}
+	if o.ReapInterval < 0 {
+		faults = append(faults, fmt.Errorf("the reap interval %s is negative", o.ReapInterval))
+	}
+	if len(o.Namespaces) == 0 {
+		o.Namespaces = []string{metav1.NamespaceDefault}
+	}
+	o.TaskQueue, o.TemporalNamespace = cmp.Or(o.TaskQueue, run.DefaultTaskQueue), cmp.Or(o.TemporalNamespace, "default")
+	o.ReapInterval, o.Logger = cmp.Or(o.ReapInterval, time.Minute), cmp.Or(o.Logger, slog.Default())
+	return o, errors.Join(faults...)
+}
+
+// watched returns the namespaces to watch.
+func (o Options) watched() []string {
+	if o.AllNamespaces {
+		return []string{metav1.NamespaceAll}
+	}
+	return o.Namespaces
+}

@@ -1,0 +1,214 @@
+// Package worker runs runtender: the workflow, its activities and the reaper, for one cluster.
+// To add it to a process that already has a Temporal client, call [Start].
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/runtender/runtender/activities"
+	"github.com/runtender/runtender/internal/cluster"
+	"github.com/runtender/runtender/internal/logs"
+	"github.com/runtender/runtender/internal/metrics"
+	"github.com/runtender/runtender/internal/reaper"
+	"github.com/runtender/runtender/internal/registry"
+	"github.com/runtender/runtender/internal/steps"
+	"github.com/runtender/runtender/internal/store"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/workload"
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/workflows"
+)
+
+const (
+	// slots bounds the activities of each queue. They mostly wait, so the SDK's 1,000 is far too few.
+	slots = 100_000
+	// stopTimeout is how long a stopping worker gives its activities to hand over.
+	stopTimeout = 10 * time.Second
+	// heartbeatInterval leaves a third of the heartbeat timeout for a busy server.
+	heartbeatInterval = 16 * time.Second
+	maxWaitPause      = 5 * time.Second
+)
+
+// Worker serves one task queue on one cluster. Any number may serve the same.
+// Stopping one, in any way, never stops a workload.
+type Worker struct {
+	options  Options
+	temporal client.Client
+	registry *registry.Registry
+	cluster  *cluster.Client
+	store    *store.Store
+	metrics  *metrics.Metrics
+	polling  atomic.Bool
+}
+
+// New checks the options and sends no request.
+func New(c client.Client, options Options) (*Worker, error) {
+	options, err := options.complete()
+	if err != nil {
+		return nil, err
+	}
+	w := &Worker{options: options, temporal: c, registry: registry.New(c, options.TemporalNamespace, options.Logger)}
+	if options.Store != "" {
+		if w.store, err = store.Open(context.Background(), options.Store); err != nil {
+			return nil, err
+		}
+	}
+	if w.cluster, err = cluster.New(options.Kubernetes, options.Logger); err != nil {
+		return nil, err
+	}
+	if options.AllNamespaces {
+		w.cluster.WatchAllNamespaces()
+	}
+	if w.metrics, err = metrics.New(options.Metrics); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Start runs a worker in the background until stop is called, which waits for it to end.
+// It polls task queues of its own, beside any other worker of the process.
+func Start(c client.Client, options Options) (stop func(), err error) {
+	w, err := New(c, options)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := w.Run(ctx); err != nil {
+			w.options.Logger.Error("the runtender worker has stopped", "error", err.Error())
+		}
+	})
+	return func() { cancel(); running.Wait() }, nil
+}
+
+// Run works until ctx ends, then hands its runs over and returns nil. It may be called once.
+//
+// It waits for Temporal if it must. It polls even while the cluster is out of reach, so that
+// a run's status can say so.
+func (w *Worker) Run(ctx context.Context) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	var background sync.WaitGroup
+	defer w.cluster.Close()
+	if w.store != nil {
+		defer w.store.Close() //nolint:errcheck // Every write has been checked by itself.
+	}
+	keeper := logs.NewKeeper(w.cluster.Typed, w.store, w.options.Logger)
+	defer keeper.Close()
+	defer background.Wait()
+	defer fail(nil)
+
+	background.Go(func() { w.keepWatches(ctx) })
+	if !w.waitFor(ctx, "Temporal", w.registry.Prepare) {
+		return nil
+	}
+	services := w.services(keeper)
+	main, await := w.pollers(services, func(err error) { fail(fatalError{err}) })
+	defer func() {
+		w.polling.Store(false)
+		var stopping sync.WaitGroup
+		stopping.Go(main.Stop)
+		stopping.Go(await.Stop)
+		stopping.Wait()
+	}()
+	if err := errors.Join(main.Start(), await.Start()); err != nil {
+		return fmt.Errorf("poll task queue %s: %w", w.options.TaskQueue, err)
+	}
+	w.polling.Store(true)
+	w.options.Logger.Info("the worker is polling", "taskQueue", w.options.TaskQueue, "namespaces", w.options.watched())
+
+	reaping := reaper.New(reaper.Options{
+		Client: w.cluster, Registry: w.registry, Services: services,
+		TaskQueue: w.options.TaskQueue, Namespaces: w.options.watched(), Interval: w.options.ReapInterval,
+	}, w.store)
+	background.Go(func() { reaping.Run(ctx) })
+	<-ctx.Done()
+	if fatal, ok := errors.AsType[fatalError](context.Cause(ctx)); ok {
+		return fmt.Errorf("poll task queue %s: %w", w.options.TaskQueue, fatal.error)
+	}
+	return nil
+}
+
+type fatalError struct{ error }
+
+func (w *Worker) services(keeper *logs.Keeper) steps.Services {
+	o := w.options
+	services := steps.Services{
+		Cluster: steps.Kubernetes{Client: w.cluster}, Logs: keeper, Temporal: w.registry, Metrics: w.metrics, Log: o.Logger,
+		Scope: steps.Scope{Namespaces: o.Namespaces, AllNamespaces: o.AllNamespaces, ServiceAccounts: o.ServiceAccounts, OwnedSecrets: o.SecretPolicy == "owned"},
+	}
+	if w.store != nil {
+		services.Store = w.store
+	}
+	return services
+}
+
+func (w *Worker) pollers(services steps.Services, onFatal func(error)) (main, await sdk.Worker) {
+	options := sdk.Options{
+		MaxConcurrentActivityExecutionSize: slots,
+		MaxHeartbeatThrottleInterval:       heartbeatInterval,
+		WorkerStopTimeout:                  stopTimeout,
+		DeadlockDetectionTimeout:           stopTimeout, // a starved or paused process is not a deadlock
+		OnFatalError:                       onFatal,
+	}
+	main = sdk.New(w.temporal, w.options.TaskQueue, options)
+	main.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: run.WorkflowType})
+	options.DisableWorkflowWorker = true
+	await = sdk.New(w.temporal, wire.AwaitQueue(w.options.TaskQueue), options)
+	activities.Register(main, await, services)
+	return main, await
+}
+
+// keepWatches holds the watches that every run needs, so that no run waits for a first list.
+func (w *Worker) keepWatches(ctx context.Context) {
+	view := w.cluster.View()
+	defer view.Close()
+	if w.waitFor(ctx, "the cluster", w.cluster.Ping) {
+		for _, namespace := range w.options.watched() {
+			if err := workload.Warm(ctx, view, namespace); err != nil && ctx.Err() == nil {
+				w.options.Logger.Error("runs cannot be watched; runtender check says how to mend it", "namespace", namespace, "error", err.Error())
+			}
+		}
+	}
+	<-ctx.Done()
+}
+
+// waitFor tries until it succeeds or ctx ends, and logs each new cause of failure once.
+func (w *Worker) waitFor(ctx context.Context, what string, try func(context.Context) error) bool {
+	var logged string
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, maxWaitPause) {
+		err := try(ctx)
+		if err == nil {
+			return true
+		}
+		if ctx.Err() == nil && err.Error() != logged {
+			logged = err.Error()
+			w.options.Logger.Warn("waiting for "+what, "error", logged)
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Ready returns nil if the worker is polling, and both Temporal and the cluster answer it now.
+func (w *Worker) Ready(ctx context.Context) error {
+	if !w.polling.Load() {
+		return errors.New("the worker is not polling Temporal")
+	}
+	if _, err := w.temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
+		return fmt.Errorf("reach Temporal: %w", err)
+	}
+	return w.cluster.Ping(ctx)
+}

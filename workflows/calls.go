@@ -1,0 +1,70 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/runtender/runtender/internal/wire"
+)
+
+const (
+	// heartbeatTimeout is how long a dead worker's runs wait for another.
+	heartbeatTimeout = 25 * time.Second
+	unbounded        = 10 * 365 * 24 * time.Hour
+)
+
+// options returns how each step runs as an ordinary activity. None has a schedule-to-close
+// timeout, since time with no worker must cost a run nothing.
+func options(ctx workflow.Context, step, summary string) workflow.Context {
+	o := workflow.ActivityOptions{
+		Summary:     summary,
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 2 * time.Second},
+	}
+	switch step {
+	case wire.Submit:
+		o.StartToCloseTimeout = 45 * time.Second // an admission webhook may take 30
+	case wire.Await:
+		o.StartToCloseTimeout, o.HeartbeatTimeout = unbounded, heartbeatTimeout
+		o.TaskQueue = wire.AwaitQueue(workflow.GetInfo(ctx).TaskQueueName)
+	case wire.Capture:
+		o.StartToCloseTimeout, o.HeartbeatTimeout = 10*time.Minute, heartbeatTimeout
+		o.RetryPolicy.MaximumAttempts, o.RetryPolicy.MaximumInterval = wire.CaptureTries, 15*time.Second
+	case wire.Teardown:
+		o.StartToCloseTimeout, o.HeartbeatTimeout = unbounded, heartbeatTimeout
+	case wire.Record:
+		o.StartToCloseTimeout, o.RetryPolicy.MaximumAttempts = 15*time.Second, wire.RecordTries
+	}
+	return workflow.WithActivityOptions(ctx, o)
+}
+
+// start schedules a step as an ordinary activity, and lets readers see how the run stands meanwhile.
+func (r *execution) start(ctx workflow.Context, step, summary string, in any) workflow.Future {
+	r.publish(ctx)
+	return workflow.ExecuteActivity(options(ctx, step, summary), step, in)
+}
+
+// lease is for a step that is tried inside the workflow task, which spares Temporal five events
+// and two round trips. It ends well before the task's timeout could give the run to another worker.
+func lease(ctx workflow.Context, most time.Duration) wire.Lease {
+	return wire.Lease{NotAfter: now(ctx).Add(min(most, workflow.GetInfo(ctx).WorkflowTaskTimeout/2))}
+}
+
+// tryInline makes that one try. If it fails, the caller runs the step as an ordinary activity.
+func tryInline(ctx workflow.Context, step, summary string, in, out any) bool {
+	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		Summary:             summary,
+		StartToCloseTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
+	})
+	return workflow.ExecuteLocalActivity(ctx, step, in).Get(ctx, out) == nil
+}
+
+// sleep returns early at a cancel. It always ends the workflow task, so the next lease is a fresh one.
+func (r *execution) sleep(ctx workflow.Context, pause time.Duration, summary string) {
+	r.publish(ctx)
+	timer, stop := workflow.WithCancel(ctx)
+	defer stop()
+	r.wait(ctx, workflow.NewTimerWithOptions(timer, max(pause, time.Millisecond), workflow.TimerOptions{Summary: summary}))
+}
