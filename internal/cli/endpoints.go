@@ -38,8 +38,9 @@ func newEndpoints(address string, log *slog.Logger) (*endpoints, error) {
 	inSeconds := metric.NewView(metric.Instrument{Kind: metric.InstrumentKindHistogram},
 		metric.Stream{Aggregation: metric.AggregationExplicitBucketHistogram{Boundaries: prometheus.ExponentialBuckets(0.005, 4, 10)}})
 	sdkMetrics := opentelemetry.NewMetricsHandler(opentelemetry.MetricsHandlerOptions{
-		Meter:   metric.NewMeterProvider(metric.WithReader(exporter), metric.WithView(inSeconds)).Meter("temporal"),
-		OnError: func(err error) { log.Warn("recording a metric", "error", err) },
+		Meter:                metric.NewMeterProvider(metric.WithReader(exporter), metric.WithView(inSeconds)).Meter("temporal"),
+		UseMonotonicCounters: true,
+		OnError:              func(err error) { log.Warn("recording a metric", "error", err) },
 	})
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
 	if err != nil {

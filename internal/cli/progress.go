@@ -30,8 +30,9 @@ type progress struct {
 	app    *app
 	warned map[string]bool
 
-	mu   sync.Mutex // Guards last, which the watchdog reads.
-	last run.Status
+	mu      sync.Mutex // Guards what follows, which the watchdog reads.
+	last    run.Status
+	changed time.Time
 }
 
 // follow shows a run's progress, and its logs if asked to, until it closes or the user detaches.
@@ -53,7 +54,7 @@ func (a *app) follow(ctx context.Context, handle *starter.Run, logs bool, f form
 
 // narrate shows each change from the known status on, and tells changed of it, until the run closes.
 func (a *app) narrate(ctx context.Context, handle *starter.Run, known run.Status, changed func(run.Status)) (run.Status, error) {
-	p := &progress{app: a, warned: map[string]bool{}, last: known}
+	p := &progress{app: a, warned: map[string]bool{}, last: known, changed: time.Now()}
 	watchCtx, stopWatching := context.WithCancel(ctx)
 	var watchdog sync.WaitGroup
 	defer watchdog.Wait()
@@ -107,7 +108,7 @@ func (a *app) report(final run.Status, f format) error {
 func (p *progress) show(s run.Status) {
 	p.mu.Lock()
 	last := p.last
-	p.last = s
+	p.last, p.changed = s, time.Now()
 	p.mu.Unlock()
 
 	for _, warning := range s.Warnings {
@@ -131,30 +132,30 @@ func (p *progress) watch(ctx context.Context) {
 	var looked time.Time
 	ticker := time.NewTicker(patience)
 	defer ticker.Stop()
-	for tick := 1; ; tick++ {
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		p.mu.Lock()
-		s := p.last
-		p.mu.Unlock()
 		if trouble != "" || time.Since(looked) > healthInterval {
 			trouble, looked = p.app.workerTrouble(ctx), time.Now()
 		}
-		news := trouble
-		if news == "" && s.Owner == "" && tick > 3 { // Temporal goes on listing a dead worker for a while.
-			news = fmt.Sprintf("no worker has taken the run yet; is one up on task queue %q?", p.app.taskQueue)
-		}
+		p.mu.Lock()
+		s, quiet := p.last, time.Since(p.changed)
+		p.mu.Unlock()
+
+		news, say := trouble, p.app.warnf
 		switch {
-		case ctx.Err() != nil:
-		case news != "" && news != said:
+		case trouble != "":
+		case s.Owner == "" && quiet > 3*patience: // Temporal goes on listing a dead worker for a while.
+			news = fmt.Sprintf("no worker has taken the run yet; is one up on task queue %q?", p.app.taskQueue)
+		case s.Phase.Final() && s.Teardown.State == run.TeardownPending && quiet > patience:
+			news, say = fmt.Sprintf("%s has ended (%s); waiting for its pods to go", s.WorkflowID, s.Reason), p.app.stepf
+		}
+		if news != "" && news != said && ctx.Err() == nil {
 			said = news
-			p.app.warnf("%s", news)
-		case news == "" && s.Phase.Final() && said != string(s.Phase):
-			said = string(s.Phase)
-			p.app.stepf("%s: %s; waiting for teardown", s.WorkflowID, s.Reason)
+			say("%s", news)
 		}
 	}
 }

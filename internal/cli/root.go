@@ -58,6 +58,7 @@ submission to cleanup. Each run is a Temporal workflow.`,
 	}
 	group("Start and stop runs", a.runCommand(), a.rerunCommand(), a.cancelCommand())
 	group("Look at runs", a.listCommand(), a.statusCommand(), a.waitCommand(), a.logsCommand(), a.resultsCommand())
+	group("Clean up", a.deleteCommand(), a.archiveCommand())
 	group("Operate", a.devCommand(), a.workerCommand(), a.checkCommand())
 	root.AddCommand(a.schemaCommand(), a.versionCommand(), a.completionCommand())
 	return root

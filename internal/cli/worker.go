@@ -14,6 +14,9 @@ import (
 	"github.com/runtender/runtender/worker"
 )
 
+// memoWarningBytes is above the size of any ordinary status, which the SDK's own 2 KiB is not.
+const memoWarningBytes = 128 << 10
+
 // workerFlags holds the flags that worker and dev share.
 type workerFlags struct {
 	options             worker.Options
@@ -83,6 +86,7 @@ func (a *app) prepareWorker(f *workerFlags, temporal client.Options) (func(conte
 		options.Namespaces = []string{namespace}
 	}
 	temporal.Logger = log.NewStructuredLogger(logger)
+	temporal.PayloadLimits.MemoSizeWarning = memoWarningBytes
 
 	var served *endpoints
 	if f.listen != "" {
