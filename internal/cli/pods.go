@@ -3,18 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/runtender/runtender/internal/cluster"
 	"github.com/runtender/runtender/internal/logs"
 	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/workload"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/starter"
 )
@@ -51,29 +48,18 @@ func (f *podFinder) find(ctx context.Context, status run.Status, attempt int) (l
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	list, err := f.cluster.Typed.CoreV1().Pods(status.Namespace).List(ctx, metav1.ListOptions{
-		LabelSelector: fmt.Sprintf("%s=%s,%s=%d", run.LabelRunID, status.ID, run.LabelAttempt, attempt),
-	})
+	seen, err := workload.Observe(ctx, f.cluster.Live(), wire.RefOf(status, attempt))
 	if err != nil {
 		return logs.Sources{}, err
 	}
 	f.reached = true
-	var pods []*corev1.Pod
-	for i := range list.Items {
-		if list.Items[i].Annotations[wire.AnnotationOwner] == status.Owner {
-			pods = append(pods, &list.Items[i])
-		}
-	}
-	slices.SortFunc(pods, func(x, y *corev1.Pod) int {
-		return cmp.Or(x.CreationTimestamp.Compare(y.CreationTimestamp.Time), cmp.Compare(x.Name, y.Name))
-	})
-	return logs.Sources{Pods: pods}, nil
+	return logs.Sources{Pods: seen.Pods, First: seen.Main, Driver: seen.Driver}, nil
 }
 
 // follow shows where the logs are, again and again, until the run closes or goes past the given
 // attempt. Attempt 0 is whichever is the latest. It returns the last status.
 //
-// It polls, so that it needs no more rights than kubectl logs and starts no watch of a whole namespace:
+// It polls, so as to start no watch of a whole namespace:
 // quickly after a change of status, and slowly when nothing changes or the answers are slow.
 func (f *podFinder) follow(ctx context.Context, handle *starter.Run, attempt int, show func(namespace string, s logs.Sources)) (run.Status, error) {
 	const shortest, longest = 200 * time.Millisecond, 3 * time.Second

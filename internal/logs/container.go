@@ -3,6 +3,7 @@ package logs
 import (
 	"bufio"
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,12 +50,24 @@ func (r *reading) read(ctx context.Context, extent extent) error {
 			return err
 		}
 	}
+	if r.at.stopped && !s.running && r.endsHere(ctx) {
+		r.at.ended = s.ended
+		return nil
+	}
 	follow := s.running && extent == untilExit
 	if err := r.stream(ctx, corev1.PodLogOptions{Follow: follow}); err != nil {
 		return err
 	}
 	r.at.ended, r.at.stopped = s.ended, r.at.stopped || follow || !s.running
 	return nil
+}
+
+// endsHere confirms that a stream which ended had reached the end of the log. It asks for the last
+// few lines, which the kubelet finds at once, whereas to resume it would scan the whole file.
+func (r *reading) endsHere(ctx context.Context) bool {
+	probe := *r
+	probe.lines, probe.emit = new(int64(8)), func([]byte, cursor) error { return errors.New("there is more") }
+	return probe.stream(ctx, corev1.PodLogOptions{}) == nil
 }
 
 func (r *reading) stream(ctx context.Context, options corev1.PodLogOptions) error {

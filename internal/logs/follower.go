@@ -17,6 +17,8 @@ const (
 	patience = time.Minute
 	// drain is how long a stream may be silent once its container is known to have stopped.
 	drain = 3 * time.Second
+	// lastWords is how long a verdict waits for a container that is being stopped.
+	lastWords = 2 * time.Second
 )
 
 var (
@@ -258,8 +260,8 @@ func (f *follower) supervise(ctx context.Context, o order, heard func() bool, re
 			case !sameRun || now.extent == nothing:
 				heard()
 				silence.Reset(drain)
-			case now.source.going: // its last words may be on their way
-				time.AfterFunc(drain, func() { cancel(errInterrupted) })
+			case now.source.going:
+				time.AfterFunc(lastWords, func() { cancel(errInterrupted) })
 			default:
 				cancel(errInterrupted)
 			}

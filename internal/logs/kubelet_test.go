@@ -51,6 +51,7 @@ type container struct {
 	breaks  []int  // after how many bytes each of the next answers breaks
 	refusal string // sent in place of the log
 	silent  bool
+	hangUp  bool // ends streams cleanly, as a proxy does
 }
 
 type containerRun struct {
@@ -237,7 +238,7 @@ func (c *container) send(w http.ResponseWriter, r *http.Request, run *containerR
 		if broken {
 			panic(http.ErrAbortHandler)
 		}
-		if !c.silent && (r.FormValue("follow") != "true" || run.exit != nil) {
+		if !c.silent && (r.FormValue("follow") != "true" || run.exit != nil || c.hangUp) {
 			return
 		}
 		k.streams++

@@ -78,6 +78,11 @@ func TestSave(t *testing.T) {
 			other.Close()
 			a.main.print(numbered(201, 300)).exit(0)
 		}},
+		"a stream that a proxy ended is not taken for the whole": {want: numbered(1, 100), story: func(a *archiving) {
+			a.main.print("line 1\n").with(func() { a.main.hangUp = true })
+			a.awaitStored("line 1\n")
+			a.main.print(numbered(2, 100)).exit(0)
+		}},
 		"a container that still runs is stored up to now": {want: "one\n", story: func(a *archiving) {
 			a.main.print("one\n")
 		}},

@@ -76,6 +76,10 @@ func bucketAddress(scheme, bucket, location string, query url.Values) (address, 
 	if bucket == "" {
 		return address{}, fmt.Errorf("it names no bucket; write it like %s://bucket/prefix", scheme)
 	}
+	if scheme == "s3" && !query.Has("response_checksum_validation") {
+		// Or else the client prints a line for each answer of a server that sends no checksum.
+		query.Set("response_checksum_validation", "when_required")
+	}
 	public := url.URL{Scheme: scheme, Host: bucket}
 	if location != "/" {
 		public.Path = location

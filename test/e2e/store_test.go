@@ -1,0 +1,212 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/internal/store"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/harness"
+)
+
+// stores holds a way to give an Env's commands and workers each kind of store that can run here.
+var stores = map[string]func(testing.TB, *harness.Env) *harness.Env{"a folder": withFolderStore, "S3": withS3Store}
+
+func withFolderStore(t testing.TB, e *harness.Env) *harness.Env {
+	return e.With("RUNTENDER_STORE=file://" + t.TempDir())
+}
+
+// withS3Store starts SeaweedFS on loopback. Its credentials are static, so nothing asks a metadata service.
+func withS3Store(t testing.TB, e *harness.Env) *harness.Env {
+	dir := t.TempDir()
+	identities := e.File("s3.json", `{"identities": [{"name": "test", "actions": ["Admin", "Read", "Write", "List"],
+		"credentials": [{"accessKey": "test", "secretKey": "hunter2"}]}]}`)
+	args := []string{
+		"-logdir=" + dir, "server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
+		"-master.volumeSizeLimitMB=1024", "-volume.max=20", "-s3", "-s3.config=" + identities, "-s3.port.iceberg=0",
+		"-filer.localSocket=" + dir + "/f", "-s3.localSocket=" + dir + "/s",
+	}
+	address := map[string]string{}
+	for _, port := range []string{"master.port", "volume.port", "filer.port", "s3.port"} {
+		for _, flag := range []string{port, port + ".grpc"} {
+			address[flag] = e.FreeAddress()
+			_, number, _ := net.SplitHostPort(address[flag])
+			args = append(args, "-"+flag+"="+number)
+		}
+	}
+	weed := e.Spawn(e.Command("weed", args...))
+	e = e.With("AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=hunter2", "AWS_REGION=test",
+		"RUNTENDER_STORE=s3://runs/team?use_path_style=true&endpoint=http://"+address["s3.port"])
+	e.Eventually("SeaweedFS", func() error {
+		require.False(t, weed.Exited(), weed.Stderr())
+		// An administrator's first write makes the bucket.
+		if check := e.CLI("check"); !strings.Contains(check.Stdout+check.Stderr, "the store takes writes") {
+			return fmt.Errorf("%s", check)
+		}
+		return nil
+	})
+	return e
+}
+
+// counted returns what seq prints.
+func counted(from, to int) string {
+	var b strings.Builder
+	for i := from; i <= to; i++ {
+		fmt.Fprintln(&b, i)
+	}
+	return b.String()
+}
+
+// requireSameText is require.Equal for text that is too long to show.
+func requireSameText(t *testing.T, want, got string) {
+	t.Helper()
+	i := 0
+	for i < min(len(want), len(got)) && want[i] == got[i] {
+		i++
+	}
+	require.True(t, want == got, "want %d bytes, got %d; from byte %d, want %.60q, got %.60q", len(want), len(got), i, want[i:], got[i:])
+}
+
+// releaseAfter releases a held Job once its node has logged a line. On a busy machine, containerd
+// drops what is still in the pipe when a container exits.
+func releaseAfter(e *harness.Env, r *harness.Run, line string) {
+	pod := r.AwaitPod(corev1.PodRunning)
+	e.Eventually("the line "+line, func() error {
+		if last := e.Kubectl("logs", pod.Name, "--tail=1"); last != line+"\n" {
+			return fmt.Errorf("the last is %.80q", last)
+		}
+		return nil
+	})
+	r.Release()
+}
+
+func TestWholeLogReadsBackAfterThePodIsGone(t *testing.T) {
+	t.Parallel()
+	for name, with := range stores {
+		t.Run("from "+name, func(t *testing.T) {
+			t.Parallel()
+			e := with(t, harness.New(t))
+			worker := e.StartWorker()
+			r := e.Submit(harness.Job("long").Held("seq 200000", harness.Hold, `printf '\033[1m\377 no newline'`).YAML())
+			releaseAfter(e, r, "200000")
+
+			status := r.Ends(harness.Succeeds)
+
+			assert.Empty(t, status.Warnings)
+			assert.Regexp(t, `^(file:///.*|s3://runs/team)/logs/`+r.ID+`/[^?]*/$`, status.Logs)
+			const end = "\x1b[1m\xff no newline"
+			shown := e.CLI("logs", r.ID).OK()
+			requireSameText(t, counted(1, 200000)+end, shown.Stdout)
+			assert.Empty(t, shown.Stderr)
+			assert.Equal(t, "200000\n"+end, e.CLI("logs", r.ID, "--tail", "2").OK().Stdout)
+			assert.NotContains(t, worker.Stderr(), "hunter2")
+		})
+	}
+}
+
+func TestStoredLogSurvivesWorkersThatComeAndGo(t *testing.T) {
+	t.Parallel()
+	folder := "file://" + t.TempDir()
+	e := harness.New(t)
+	first := e.StartWorker("--store", folder)
+	r := e.Submit(harness.Job("steady").Held("seq 1000", harness.Hold, "seq 1001 1100").YAML())
+	archive, err := store.Open(t.Context(), folder)
+	require.NoError(t, err)
+	awaitStored(t, e, archive, r.UntilPhase(run.Running), len(counted(1, 1000)))
+
+	e.StartWorker("--store", folder)
+	first.Stop()
+	r.Release()
+
+	assert.Empty(t, r.Ends(harness.Succeeds).Warnings)
+	requireSameText(t, counted(1, 1100), e.CLI("logs", r.ID).OK().Stdout) // a folder is found without --store
+}
+
+func TestAStoreThatIsDownCostsAWarning(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t).With("AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_REGION=test", "AWS_MAX_ATTEMPTS=1")
+	e = e.With("RUNTENDER_STORE=s3://runs?use_path_style=true&endpoint=http://user:hunter2@" + e.FreeAddress())
+	worker := e.StartWorker()
+	r := e.Submit(harness.Job("hello").Script("echo hello").YAML())
+
+	status := r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "hello"})
+
+	assert.Empty(t, status.Logs)
+	assert.Contains(t, strings.Join(status.Warnings, "\n"), "the logs were not stored whole")
+	shown := e.CLI("logs", r.ID).OK()
+	assert.Equal(t, "hello\n", shown.Stdout)
+	assert.Contains(t, shown.Stderr, "going on without the store")
+	assert.NotContains(t, harness.JSON(status)+worker.Stderr()+shown.Stderr, "hunter2")
+}
+
+// BenchmarkGibibyteLog reports how far one huge log raises a worker's resident memory.
+func BenchmarkGibibyteLog(b *testing.B) {
+	for name, with := range stores {
+		b.Run("into "+name, func(b *testing.B) { benchmarkLog(b, with(b, harness.New(b)), 1) })
+	}
+}
+
+// BenchmarkRotatedLog writes more than the sandbox's kubelet keeps in one file.
+func BenchmarkRotatedLog(b *testing.B) { benchmarkLog(b, withFolderStore(b, harness.New(b)), 3) }
+
+func benchmarkLog(b *testing.B, e *harness.Env, gibibytes int) {
+	line := strings.Repeat("x", 1023)
+	worker := e.StartWorker()
+	e.Submit(harness.Job("warm").Script("echo warm").YAML()).Ends(harness.Succeeds)
+	before := memoryOf(b, worker.PID(), "VmRSS")
+
+	want := sha256.New()
+	for range gibibytes << 20 {
+		fmt.Fprintln(want, line)
+	}
+	fmt.Fprintln(want, "end")
+	// The pause is longer than the kubelet takes to notice that a file is due for rotation.
+	script := fmt.Sprintf("for i in $(seq %d); do [ $i = 1 ] || sleep 12; yes %s | head -n %d; done", gibibytes, line, 1<<20)
+	for b.Loop() {
+		r := e.Submit(harness.Job("huge").Held(script, "echo end", harness.Hold).YAML())
+		releaseAfter(e, r, "end")
+		require.Empty(b, r.Ends(harness.Succeeds).Warnings)
+
+		got, logs := sha256.New(), e.Command(harness.Binary, "logs", r.ID)
+		logs.Stdout = got
+		e.Spawn(logs).Wait().OK()
+		require.Equal(b, want.Sum(nil), got.Sum(nil), "the log did not read back whole")
+	}
+	rise := memoryOf(b, worker.PID(), "VmHWM") - before
+	b.ReportMetric(rise, "MiB-more")
+	assert.Less(b, rise, 64.0)
+}
+
+// memoryOf returns a figure of a process's status, in MiB.
+func memoryOf(b *testing.B, pid int, field string) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	require.NoError(b, err)
+	kib, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	require.NoError(b, err)
+	return kib / 1024
+}
+
+// awaitStored waits until the store has so many bytes of the first attempt's only log.
+func awaitStored(t *testing.T, e *harness.Env, archive *store.Store, status run.Status, size int) {
+	t.Helper()
+	e.Eventually("the log to be stored", func() error {
+		logs, err := archive.Logs(t.Context(), wire.RefOf(status, 1))
+		if err == nil && (len(logs) != 1 || logs[0].Size != int64(size)) {
+			err = fmt.Errorf("the store has %v", logs)
+		}
+		return err
+	})
+}
