@@ -1,0 +1,139 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/harness"
+)
+
+// rayDashboard begins a request to the Jobs API of a cluster's head.
+func rayDashboard(t *testing.T, e *harness.Env, verb, cluster, path string) *rest.Request {
+	t.Helper()
+	return e.Kube.CoreV1().RESTClient().Verb(verb).
+		AbsPath("/api/v1/namespaces/" + e.Namespace + "/pods/" + rayHead(t, e, cluster) + ":8265/proxy/api/jobs/" + path)
+}
+
+func rayHead(t *testing.T, e *harness.Env, cluster string) string {
+	t.Helper()
+	pods, err := e.Kube.CoreV1().Pods(e.Namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "ray.io/node-type=head,ray.io/cluster=" + cluster})
+	require.NoError(t, err)
+	require.Len(t, pods.Items, 1)
+	return pods.Items[0].Name
+}
+
+func awaitRayDeployment(e *harness.Env, r *harness.Run, want rayv1.JobDeploymentStatus) rayv1.RayJobStatus {
+	return e.AwaitRayJob(r.WorkflowID, "the RayJob to be "+string(want), func(s rayv1.RayJobStatus) bool { return s.JobDeploymentStatus == want })
+}
+
+func TestRayJobWithAWorkerAndALongName(t *testing.T) {
+	t.Parallel()
+	e := harness.NewForRay(t)
+	w := e.StartWorker()
+	name := strings.Repeat("long-", 11) + "named"
+	require.Len(t, name, 60)
+
+	cli := e.Spawn(e.Command(harness.Binary, "run", "examples/rayjob.yaml", "--name", name))
+	e.Eventually("the RayJob", func() error {
+		if len(e.Created("rayjobs")) == 0 {
+			return errors.New("none was created")
+		}
+		return nil
+	})
+	w.Restart()
+	shown := cli.Wait().OK()
+
+	assert.Contains(t, shown.Stdout, "the sum is 285")
+	require.Len(t, e.Created("rayjobs"), 1)
+	status := e.Find(e.Created("rayjobs")[0]).Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "the sum is 285"})
+	assert.Equal(t, name, status.Name)
+	assert.Equal(t, run.KindRayJob, status.Kind)
+	assert.Empty(t, e.Kubectl("get", "rayjobs,rayclusters,jobs,pods,services", "-o", "name"))
+}
+
+func TestRayJobFailsInHTTPModeWhileTheWorkerIsDead(t *testing.T) {
+	t.Parallel()
+	e := harness.NewForRay(t)
+	w := e.StartWorker()
+	// Ray quotes the end of the log in its message. Only the driver's own log has the start.
+	job := harness.RayJob("http").Entrypoint("echo first $((6 * 7)); seq 100; exit 3").Spec(func(s *rayv1.RayJobSpec) { s.ShutdownAfterJobFinishes = true })
+	r := e.Submit(job.YAML())
+
+	r.UntilPhase(run.Starting)
+	w.Kill()
+	awaitRayDeployment(e, r, rayv1.JobDeploymentStatusFailed)
+	w.Restart()
+	r.UntilPhase(run.Failed)
+	w.Restart()
+
+	r.Ends(harness.Outcome{Reason: run.ReasonExitError, ExitCode: 3, Logs: "first 42", Teardown: run.TeardownRetained})
+	assert.Empty(t, e.Kubectl("get", "rayclusters,pods,services", "-o", "name"))
+	assert.Len(t, e.Created("rayjobs"), 1)
+}
+
+func TestRayJobInSidecarMode(t *testing.T) {
+	t.Parallel()
+	e := harness.NewForRay(t)
+	e.StartWorker()
+
+	r := e.Submit(harness.RayJob("sidecar").Mode(rayv1.SidecarMode).Entrypoint("printenv RUNTENDER_WORKLOAD RUNTENDER_ATTEMPT").YAML())
+
+	r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: r.WorkflowID + "\n1\n"})
+}
+
+func TestRayJobQueuedByKueue(t *testing.T) {
+	t.Parallel()
+	e := harness.NewForRay(t)
+	e.StartWorker()
+	applyKueue(e)
+	first := e.Submit(kueueJob("first").Held(harness.Hold).YAML())
+	first.UntilPhase(run.Running)
+	job := harness.RayJob("queued").Entrypoint("echo answer $((6 * 7))").Label(kueueQueueLabel, "team").
+		Head(func(p *corev1.PodSpec) { wholeKueueQuota(&p.Containers[0]) }).
+		Spec(func(s *rayv1.RayJobSpec) { s.ShutdownAfterJobFinishes = true })
+
+	r := e.Submit(job.YAML())
+	awaitQueued(t, r, run.ReasonWaitingForQueue, "team")
+	first.Release()
+
+	r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "answer 42"})
+}
+
+func TestLossOfTheRayHeadIsADisruption(t *testing.T) {
+	t.Parallel()
+	e := harness.NewForRay(t)
+	e.StartWorker()
+	r := e.Submit(harness.RayJob("headless").Entrypoint("sleep 3600").YAML(), "--cleanup=always")
+
+	head := evict(t, e, r)
+
+	status := r.Ends(harness.Outcome{Reason: run.ReasonDisrupted, Says: []string{head}})
+	assert.Equal(t, "True", harness.Condition(status, run.ConditionStarted))
+}
+
+func TestKubeRaysOwnRetryIsOneAttempt(t *testing.T) {
+	t.Parallel()
+	e := harness.NewForRay(t)
+	e.StartWorker()
+	job := harness.RayJob("again").Entrypoint("echo $RAY_CLUSTER_NAME; exit 3").Spec(func(s *rayv1.RayJobSpec) { s.BackoffLimit = new(int32(1)) })
+	r := e.Submit(job.YAML())
+	first := awaitRayDeployment(e, r, rayv1.JobDeploymentStatusInitializing).RayClusterName
+
+	second := e.AwaitRayJob(r.WorkflowID, "a second cluster", func(s rayv1.RayJobStatus) bool {
+		return s.RayClusterName != "" && s.RayClusterName != first
+	}).RayClusterName
+
+	status := r.Ends(harness.Outcome{Reason: run.ReasonExitError, ExitCode: 3, Logs: second, Teardown: run.TeardownRetained})
+	assert.Len(t, status.Attempts, 1)
+}

@@ -1,0 +1,140 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/harness"
+)
+
+var quickReaper = []string{"--reap-interval", "1s"}
+
+func TestReaperEndsATerminatedRunAndSparesStrangers(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	w := e.StartWorker(append(quickReaper, "--store", "file://"+t.TempDir())...)
+	job := harness.Job("abandoned").Script(harness.Forever).YAML() + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}"
+	r, healthy, never := e.Submit(job), e.Submit(job), e.Submit(job, "--cleanup=never")
+	for _, each := range []*harness.Run{r, healthy, never} {
+		each.UntilPhase(run.Running)
+	}
+	ours := e.Job(r.WorkflowID)
+	labelled := harness.Job("labelled").Spec(func(s *batchv1.JobSpec) { s.Suspend = new(true) }).Object()
+	labelled.Labels = ours.Labels
+	copied := labelled.DeepCopy()
+	copied.Name, copied.Annotations = "copied", ours.Annotations
+	e.Apply(harness.YAML(labelled, copied))
+
+	e.TemporalCLI("workflow", "terminate", "-w", never.WorkflowID)
+	e.TemporalCLI("workflow", "terminate", "-w", r.WorkflowID)
+
+	e.Eventually("only the strangers to be left", func() error {
+		if left := r.Left(); len(left) > 2 {
+			return fmt.Errorf("left: %v", left)
+		}
+		return nil
+	})
+	w.AwaitSweeps(2)
+	assert.ElementsMatch(t, []string{"jobs/labelled", "jobs/copied"}, r.Left())
+	status := r.Status()
+	assert.Equal(t, run.Failed, status.Phase)
+	assert.Equal(t, run.ReasonTerminated, status.Reason)
+	assert.Nil(t, e.Job(healthy.WorkflowID).DeletionTimestamp)
+	assert.Nil(t, e.Job(never.WorkflowID).DeletionTimestamp)
+	assert.Positive(t, w.Metric("runtender_reaper_actions_total"))
+}
+
+func TestReaperEndsARunWhoseWorkflowTimedOut(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	e.StartWorker(quickReaper...)
+
+	r := e.Start(run.Spec{Manifest: run.Manifest(harness.Job("late").Script(harness.Forever).YAML())},
+		func(o *client.StartWorkflowOptions) { o.WorkflowExecutionTimeout = 20 * time.Second })
+
+	assert.Equal(t, run.ReasonTerminated, r.Wait().Reason)
+	r.AwaitGone()
+	assert.Len(t, e.Created("jobs"), 1)
+}
+
+func TestReaperReleasesATerminatedRayJob(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	e.StartWorker(quickReaper...)
+	r := e.Submit(harness.RayJob("abandoned").Stalled().YAML())
+	r.AwaitPod(corev1.PodPending)
+
+	e.TemporalCLI("workflow", "terminate", "-w", r.WorkflowID)
+
+	r.AwaitGone()
+}
+
+func TestRetentionExpires(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	e.StartWorker(quickReaper...)
+	// KubeRay fails this RayJob by itself, and has no TTL to delete it by.
+	rayJob := harness.RayJob("ray").Stalled().Spec(func(s *rayv1.RayJobSpec) { s.ActiveDeadlineSeconds = new(int32(3)) })
+
+	for name, manifest := range map[string]string{"of a Job": harness.Job("job").Script("exit 3").YAML(), "of a RayJob": rayJob.YAML()} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := e.For(t).Submit(manifest, "--keep-for=20s")
+
+			teardown := r.Wait().Teardown
+			r.AwaitGone()
+
+			assert.Equal(t, run.TeardownRetained, teardown.State)
+			assert.WithinRange(t, teardown.RetainUntil, time.Now().Add(-harness.Patience), time.Now().Add(time.Second))
+		})
+	}
+}
+
+func TestReaperLeavesAnotherInstallationAlone(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	ours := e.StartWorker(quickReaper...)
+	theirs := e.With("RUNTENDER_TASK_QUEUE=" + e.Queue + "-theirs").StartWorker(quickReaper...)
+	r := e.Submit(harness.Job("ours").Script(harness.Forever).YAML())
+	r.UntilPhase(run.Running)
+	ours.Kill()
+
+	e.TemporalCLI("workflow", "terminate", "-w", r.WorkflowID)
+	theirs.AwaitSweeps(3)
+
+	assert.Nil(t, e.Job(r.WorkflowID).DeletionTimestamp)
+	ours.Restart()
+	r.AwaitGone()
+}
+
+func TestNothingIsWrittenAfterTeardown(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	w := e.StartWorker(quickReaper...)
+	deleted := e.Submit(harness.Job("deleted").YAML())
+	kept := e.Submit(harness.Job("kept").Script("exit 3").YAML() + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}")
+	skipped := e.Submit(harness.Job("skipped").YAML(), "--cleanup=never")
+	deleted.Ends(harness.Succeeds)
+	kept.Ends(harness.Outcome{Reason: run.ReasonExitError, Teardown: run.TeardownRetained})
+	skipped.Ends(harness.Outcome{Reason: run.ReasonCompleted, Teardown: run.TeardownSkipped})
+	before := e.Writes()
+	require.NotEmpty(t, before)
+
+	w.AwaitSweeps(2)
+	w.Restart()
+	e.Kubectl("annotate", "job", kept.WorkflowID, "example.com/seen=true")
+	w.AwaitSweeps(3)
+
+	assert.Empty(t, e.Writes()[len(before):])
+}
