@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
@@ -63,25 +62,14 @@ func (c *Client) executionOf(info *workflowpb.WorkflowExecutionInfo) execution {
 	}
 	closed := info.GetCloseTime() != nil
 	if closed && !status.Phase.Final() {
-		status.Phase, status.Reason, status.Message = cutShort(info.GetStatus())
-		status.Hint, status.FailsAt = "", time.Time{}
-		status.Timeline = append(status.Timeline, run.Transition{Phase: status.Phase, At: info.GetCloseTime().AsTime()})
+		status = wire.Terminated(status, info.GetCloseTime().AsTime())
+		if how := info.GetStatus(); how != enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED && how != enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT {
+			status.Reason, status.Message, status.Hint = run.ReasonUnknown, fmt.Sprintf("the workflow closed as %s with no status", how), ""
+		}
 	}
 	return execution{
 		runID: info.GetExecution().GetRunId(), queue: info.GetTaskQueue(),
 		closed: closed, events: info.GetHistoryLength(), status: status,
-	}
-}
-
-// cutShort is the outcome of a workflow that closed without writing one down.
-func cutShort(how enumspb.WorkflowExecutionStatus) (run.Phase, run.Reason, string) {
-	switch how {
-	case enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED:
-		return run.Failed, run.ReasonTerminated, "the workflow was terminated"
-	case enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT:
-		return run.Failed, run.ReasonTerminated, "the workflow timed out"
-	default:
-		return run.Failed, run.ReasonUnknown, fmt.Sprintf("the workflow closed as %s with no status", how)
 	}
 }
 
@@ -97,7 +85,7 @@ func (c *Client) outcome(ctx context.Context, e execution) (run.Status, error) {
 	why := cmp.Or(event.GetWorkflowExecutionTerminatedEventAttributes().GetReason(),
 		event.GetWorkflowExecutionFailedEventAttributes().GetFailure().GetMessage())
 	if why != "" && (e.status.Reason == run.ReasonTerminated || e.status.Reason == run.ReasonUnknown) {
-		e.status.Message += ": " + why
+		e.status.Message += fmt.Sprintf(" (reason given: %s)", wire.Clip(why))
 	}
 	return e.status, nil
 }

@@ -29,8 +29,11 @@ type FindOptions struct {
 // workflow ID or workload name, then as a run ID, then as a logical name. The first is a direct
 // read; the others search Temporal's visibility store, which may lag a start by a moment.
 func (c *Client) Find(ctx context.Context, selector string, o FindOptions) (*Run, error) {
+	if selector == "" {
+		return nil, &NotFoundError{TaskQueue: c.queue}
+	}
 	matches, err := c.read(ctx, selector, o)
-	if err == nil && len(matches) == 0 && selector != "" {
+	if err == nil && len(matches) == 0 {
 		matches, err = c.search(ctx, selector, o)
 	}
 	switch {
@@ -50,9 +53,6 @@ func (c *Client) Find(ctx context.Context, selector string, o FindOptions) (*Run
 
 // read tries the selector as a workflow ID, and as the name of a later attempt's workload.
 func (c *Client) read(ctx context.Context, selector string, o FindOptions) ([]execution, error) {
-	if selector == "" {
-		return nil, nil
-	}
 	ids := []string{selector}
 	if parts := workloadShape.FindStringSubmatch(selector); parts != nil && parts[1] != selector {
 		ids = append(ids, parts[1])
@@ -100,7 +100,7 @@ func (c *Client) search(ctx context.Context, selector string, o FindOptions) ([]
 	if len(exact) == 0 {
 		exact = named
 	}
-	if len(exact) == 0 || len(exact) > 1 {
+	if len(exact) != 1 {
 		return exact, nil
 	}
 	// What visibility holds may lag.

@@ -112,7 +112,7 @@ func TestProgressShowsEachChangeOnceAndLeavesTheOutcome(t *testing.T) {
 	}
 	assert.Equal(t, `! w is pending: ClusterUnreachable
   connection refused
-  the run waits for the cluster until its start timeout; to give up: runtender cancel w
+  it waits until its start timeout; to give up now: runtender cancel w
 ! no limits
 ► w is starting
 ► w is running

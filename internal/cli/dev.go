@@ -124,7 +124,6 @@ func (s devServer) checkPorts(ctx context.Context) error {
 func (a *app) startTemporal(ctx context.Context, s devServer, options client.Options) (stop func(), err error) {
 	program, err := exec.LookPath("temporal")
 	if err != nil {
-		program = ""
 		a.stepf("temporal is not on PATH, so it is downloaded to %s unless it is already there", s.dir)
 	}
 	output, err := os.Create(filepath.Join(s.dir, "temporal.log"))

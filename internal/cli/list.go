@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -107,7 +106,7 @@ func parsePhases(given []string) ([]run.Phase, error) {
 	for _, text := range given {
 		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) })
 		if i < 0 {
-			return nil, usageError(fmt.Errorf("--phase: %q is not one of %s", text, strings.Join(names, ", ")))
+			return nil, usagef("--phase: %q is not one of %s", text, strings.Join(names, ", "))
 		}
 		phases = append(phases, run.Phase(names[i]))
 	}

@@ -93,7 +93,7 @@ func (a *app) report(final run.Status, f format) error {
 	a.headline(a.err, final, now)
 	switch t := final.Teardown; {
 	case len(t.Remaining) > 0:
-		a.warnf("still in the cluster: %s", strings.Join(t.Remaining, ", "))
+		a.warnf("teardown: %s", teardownText(t, now))
 	case t.State == run.TeardownRetained:
 		a.stepf("%s %s is kept until %s; to remove it now: runtender delete %s",
 			final.Kind, final.Workload, clock(t.RetainUntil, now), final.WorkflowID)
@@ -121,7 +121,7 @@ func (p *progress) show(s run.Status) {
 		return
 	}
 	if s.Reason == run.ReasonClusterUnreachable { // Leaving now would hide a run that may yet start.
-		s.Hint = strings.TrimSpace(s.Hint + "\nthe run waits for the cluster until its start timeout; to give up: runtender cancel " + s.WorkflowID)
+		s.Hint = strings.TrimSpace(s.Hint + "\nit waits until its start timeout; to give up now: runtender cancel " + s.WorkflowID)
 	}
 	p.app.headline(p.app.err, s, time.Now())
 }

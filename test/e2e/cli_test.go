@@ -48,6 +48,12 @@ func awaitSaid(t *testing.T, e *harness.Env, p *harness.Process, text string) {
 	})
 }
 
+// kubeconfigFor writes a kubeconfig whose API server is at an address.
+func kubeconfigFor(e *harness.Env, address string) string {
+	return e.File("kubeconfig", fmt.Sprintf(`{current-context: c, contexts: [{name: c, context: {cluster: c}}],
+clusters: [{name: c, cluster: {server: "https://%s", insecure-skip-tls-verify: true}}]}`, address))
+}
+
 func TestListAndSelectorsNeedNoWorkerAndNoCluster(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t).With("KUBECONFIG=" + os.DevNull)
@@ -80,7 +86,7 @@ func TestListAndSelectorsNeedNoWorkerAndNoCluster(t *testing.T) {
 	assert.Regexp(t, "(?s)pass --latest.*"+newer.WorkflowID+".*"+older.WorkflowID, e.CLI("cancel", "train").Exits(4).Stderr)
 	assert.Contains(t, e.CLI("status", "nothing").Exits(4).Stderr, `no run matches "nothing"`)
 	assert.Contains(t, e.CLI("status", older.WorkflowID, "--task-queue", "it's another").Exits(4).Stderr, "no run matches")
-	assert.Contains(t, e.CLI("wait", "report").Exits(1).Stderr, "the workflow was terminated: not needed")
+	assert.Contains(t, e.CLI("wait", "report").Exits(1).Stderr, "reason given: not needed")
 	assert.Contains(t, e.CLI("wait", older.ID, "--timeout", "100ms").Exits(4).Stderr, "the run goes on")
 	assert.Contains(t, e.CLI("cancel", "report").Exits(4).Stderr, "already finished")
 }
@@ -163,8 +169,7 @@ func TestWorkerWaitsForWhatItCannotReach(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	noTemporal, noCluster := e.FreeAddress(), e.FreeAddress()
-	kubeconfig := e.File("kubeconfig", fmt.Sprintf(`{current-context: c, contexts: [{name: c, context: {cluster: c}}],
-clusters: [{name: c, cluster: {server: "https://%s", insecure-skip-tls-verify: true}}]}`, noCluster))
+	kubeconfig := kubeconfigFor(e, noCluster)
 
 	for address, flag := range map[string]string{noTemporal: "--temporal-address=" + noTemporal, noCluster: "--kubeconfig=" + kubeconfig} {
 		w := e.SpawnWorker(flag, "--log-format=json")
@@ -177,6 +182,18 @@ clusters: [{name: c, cluster: {server: "https://%s", insecure-skip-tls-verify: t
 			assert.True(t, json.Valid([]byte(line)), line)
 		}
 	}
+}
+
+func TestRunSaysWhenTheWorkerCannotReachTheCluster(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	address := e.FreeAddress()
+	kubeconfig := "--kubeconfig=" + kubeconfigFor(e, address)
+	e.SpawnWorker(kubeconfig)
+
+	attached := e.Spawn(e.Command(harness.Binary, "run", "examples/hello.yaml", kubeconfig))
+	awaitSaid(t, e, attached, "to give up now: runtender cancel hello-")
+	assert.Regexp(t, "is pending: ClusterUnreachable\n.*"+address, attached.Stderr())
 }
 
 func TestWorkerServesTheSDKsMetrics(t *testing.T) {
