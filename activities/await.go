@@ -148,7 +148,6 @@ func (v *vigil) conclude(ctx context.Context) (wire.AwaitResult, error) {
 	if !evidence.NeedsTail && !evidence.NeedsStore {
 		v.Logs.Forget(v.in.Ref)
 	}
-	v.logFor(v.in.Ref).Info("attempt ended", "phase", v.report.Phase, "reason", v.report.Reason)
 	return wire.AwaitResult{Report: v.report, Evidence: evidence}, nil
 }
 

@@ -104,7 +104,7 @@ func outOfScope(scope steps.Scope, objects *manifest.Objects) (wire.Cause, bool)
 		if len(scope.ServiceAccounts) > 0 && !slices.Contains(scope.ServiceAccounts, account) {
 			return wire.Cause{
 				Reason: run.ReasonRejected, Hint: "set serviceAccountName to one of those, or add it to the worker's --service-accounts",
-				Message: fmt.Sprintf("this worker does not allow service account %s, only %s", account, strings.Join(scope.ServiceAccounts, ", ")),
+				Message: fmt.Sprintf("this worker does not allow service account %q, only %s", account, strings.Join(scope.ServiceAccounts, ", ")),
 			}, true
 		}
 	}

@@ -144,21 +144,7 @@ func (r *execution) tearDown(ctx workflow.Context) {
 	if a.Ref.UID == "" && a.Slow && (in.Timeout == 0 || in.Timeout > blindTeardown) {
 		in.Timeout = blindTeardown
 	}
-	result := wire.TeardownResult{Teardown: run.Teardown{State: run.TeardownDeleted, CompletedAt: now(ctx)}}
-	if a.Ref.Name != "" && (!a.Absent || len(a.Ref.Companions) > 0) {
-		summary := map[run.TeardownState]string{run.TeardownRetained: "keep ", run.TeardownSkipped: "leave "}[in.Goal]
-		summary = cmp.Or(summary, "delete ") + code(a.Ref.Name)
-		inline := in
-		inline.Lease = lease(ctx, teardownLease)
-		// Only a Job that has finished is gone in a moment; anything else has pods to stop.
-		quick := in.Finished && a.Ref.Kind == run.KindJob && (in.Timeout == 0 || in.Timeout >= blindTeardown)
-		if !quick || !tryInline(ctx, wire.Teardown, summary, inline, &result) {
-			if err := r.start(ctx, wire.Teardown, summary, in).Get(ctx, &result); err != nil {
-				result.Teardown = run.Teardown{State: run.TeardownIncomplete, Remaining: []string{a.Ref.Kind + "/" + a.Ref.Name}}
-				result.Error = rootCause(err)
-			}
-		}
-	}
+	result := r.callTeardown(ctx, in)
 	remaining := strings.Join(result.Remaining, ", ")
 	switch {
 	case result.State == run.TeardownIncomplete:
@@ -169,6 +155,25 @@ func (r *execution) tearDown(ctx workflow.Context) {
 	// An earlier attempt that is kept stays so, whatever becomes of this one.
 	result.RetainUntil = cmp.Or(result.RetainUntil, r.Status.Teardown.RetainUntil).UTC()
 	r.Status.Teardown = result.Teardown
+}
+
+func (r *execution) callTeardown(ctx workflow.Context, in wire.TeardownInput) (result wire.TeardownResult) {
+	if in.Ref.Name == "" || in.Absent && len(in.Ref.Companions) == 0 {
+		result.State, result.CompletedAt = run.TeardownDeleted, now(ctx)
+		return result
+	}
+	verb := map[run.TeardownState]string{run.TeardownDeleted: "delete ", run.TeardownRetained: "keep ", run.TeardownSkipped: "leave "}
+	summary := verb[in.Goal] + code(in.Ref.Name)
+	inline := in
+	inline.Lease = lease(ctx, teardownLease)
+	// A short timeout is not to be spent twice.
+	if in.Prompt && (in.Timeout == 0 || in.Timeout >= blindTeardown) && tryInline(ctx, wire.Teardown, summary, inline, &result) {
+		return result
+	}
+	if err := r.start(ctx, wire.Teardown, summary, in).Get(ctx, &result); err != nil {
+		result.State, result.Remaining, result.Error = run.TeardownIncomplete, []string{in.Ref.Kind + "/" + in.Ref.Name}, rootCause(err)
+	}
+	return result
 }
 
 // record is bounded, and its failure changes nothing but the warnings.

@@ -23,11 +23,15 @@ type Options struct {
 //
 // The error is nil only if the run succeeded. A run that failed or was canceled returns its status too.
 func Execute(ctx workflow.Context, spec run.Spec, options Options) (run.Status, error) {
+	summary := "runtender run"
+	if spec.Name != "" {
+		summary = code(spec.Name)
+	}
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		TaskQueue:           cmp.Or(options.TaskQueue, run.DefaultTaskQueue),
 		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 		WaitForCancellation: true,
-		StaticSummary:       "runtender run",
+		StaticSummary:       summary,
 	})
 	var status run.Status
 	err := workflow.ExecuteChildWorkflow(ctx, run.WorkflowType, spec).Get(ctx, &status)

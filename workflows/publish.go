@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +21,11 @@ import (
 func (r *execution) publish(ctx workflow.Context) {
 	s := r.Status
 	workflow.SetCurrentDetails(ctx, details(s))
-	s.LogTail, s.Output = nil, ""
+	// Every list of workflows carries the memo, and Temporal warns of one over 2 KiB.
+	s.LogTail, s.Output, s.Attempts = nil, "", slices.Clone(s.Attempts)
+	for i := range s.Attempts {
+		s.Attempts[i].Message = ""
+	}
 	if brief, err := json.Marshal(s); err == nil && string(brief) != r.published { //workflowcheck:ignore maps are written in key order
 		r.published = string(brief)
 		if err := workflow.UpsertMemo(ctx, map[string]any{wire.MemoStatus: s}); err != nil {

@@ -56,8 +56,11 @@ func (r *execution) update(ctx workflow.Context, report wire.Report) {
 	if !started.IsZero() {
 		r.setCondition(ctx, run.ConditionStarted, "True", "Started")
 	}
+	if policy := r.spec.Retry; report.Killed.Bytes > 0 && policy.MemoryFactor > 1 {
+		a.Report.Hint = "start from a higher limit, or allow more growth with --retries and --memory-max"
+	}
 	if !report.Phase.Final() || !r.wantsRetry() && a.Ref.UID != "" {
-		r.show(ctx, report)
+		r.show(ctx, a.Report)
 	}
 }
 

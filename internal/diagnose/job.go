@@ -17,7 +17,7 @@ import (
 
 // Job reads a Job, which is nil if it has gone.
 func Job(job *batchv1.Job, s Surroundings, ref wire.Ref, memory wire.Memory) Reading {
-	r := Reading{Pods: summarize(s.Pods)}
+	r := Reading{Subject: ref.Kind + " " + ref.Name, Pods: summarize(s.Pods)}
 	failures, remember := s.failures(memory.Failures)
 	r.Failures = remember
 	if len(s.Pods) > 0 {
@@ -181,6 +181,7 @@ func (j jobReader) outcome() *Outcome {
 		return nil
 	}
 	ended.Finished = (succeeded || failedByItself) && j.job.DeletionTimestamp == nil
+	ended.Prompt = ended.Finished && !slices.ContainsFunc(j.Pods, Active)
 	return ended
 }
 
@@ -265,7 +266,7 @@ func (j jobReader) cause(verdict batchv1.JobCondition) wire.Cause {
 		return candidates[len(candidates)-1].Cause
 	}
 	return wire.Cause{
-		Reason: run.ReasonUnknown, Hint: "its pods went while no worker was watching; the namespace's events may say why",
+		Reason: run.ReasonUnknown, Hint: "no pod is left to explain it; the namespace's events may",
 		Message: fmt.Sprintf("Job %s failed (%s): %s", j.job.Name, verdict.Reason, verdict.Message),
 	}
 }

@@ -193,7 +193,7 @@ func (j *judge) runDeadline() (time.Time, bool) {
 func (j *judge) overran() wire.Cause {
 	return wire.Cause{
 		Reason:  run.ReasonDeadlineExceeded,
-		Message: "still running at its run timeout of " + j.limits.Run.String(),
+		Message: j.reading.Subject + " was still running at its run timeout of " + j.limits.Run.String(),
 		Hint:    "raise --run-timeout, or make the job shorter",
 	}
 }
@@ -208,7 +208,7 @@ func (j *judge) expired(deadline time.Time) bool {
 }
 
 func (j *judge) conclude(ended *Outcome) {
-	j.Phase, j.Cause, j.Output, j.Finished = ended.Phase, ended.Cause, ended.Output, ended.Finished
+	j.Phase, j.Cause, j.Output, j.Finished, j.Prompt = ended.Phase, ended.Cause, ended.Output, ended.Finished, ended.Prompt
 	j.Since = latest(cmp.Or(ended.At, j.now), j.Memory.Since)
 	j.FailsAt, j.Due = time.Time{}, time.Time{}
 	j.Memory.Problems, j.Memory.Failures = nil, nil

@@ -71,6 +71,7 @@ func (s Surroundings) unplaced(pod *corev1.Pod) Finding {
 	placed := condition(pod, corev1.PodScheduled)
 	answer, _, _ := strings.Cut(placed.Message, " preemption:")
 	answer = strings.TrimSuffix(strings.TrimSuffix(answer, " no new claims to deallocate,"), ".")
+	answer = strings.TrimSuffix(answer, ". not found")
 	found := problem(run.ReasonUnschedulable, "check the pod's requests, node selector, affinity and tolerations against the nodes",
 		"pod %s fits no node: %s", pod.Name, answer)
 	found.Grace = graceUnschedulable

@@ -68,7 +68,7 @@ func (ray Ray) Driver() *wire.Driver {
 
 // RayJob reads a RayJob.
 func RayJob(ray Ray, s Surroundings, ref wire.Ref, memory wire.Memory) Reading {
-	r := Reading{Pods: summarize(s.Pods)}
+	r := Reading{Subject: ref.Kind + " " + ref.Name, Pods: summarize(s.Pods)}
 	if ray.Job == nil {
 		r.Outcome = deleted(ref, time.Time{})
 		return r

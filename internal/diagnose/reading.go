@@ -31,6 +31,8 @@ type Surroundings struct {
 // Reading is what one look at a workload shows, before time is applied to it.
 // Its times are the cluster's, and zero where the cluster gives none.
 type Reading struct {
+	// Subject is the workload's kind and name.
+	Subject string
 	// Outcome is set once the workload has ended.
 	Outcome *Outcome
 	// Waiting is set while it is queued.
@@ -69,8 +71,8 @@ type Outcome struct {
 	// ExitedAt is when the user's code ended, where that is known.
 	ExitedAt time.Time
 	Output   string
-	// Finished is as in [wire.Report].
-	Finished bool
+	// Finished and Prompt are as in [wire.Report].
+	Finished, Prompt bool
 	// Unsure is true when the pods do not show the outcome yet, as in a watch that lags.
 	Unsure bool
 	// Patience is how long after At to wait for the workload's controller to agree.

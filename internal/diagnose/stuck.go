@@ -97,7 +97,9 @@ func missing(pod *corev1.Pod, text string) (string, bool) {
 // while the pod has no sandbox and the kubelet has not gone on to pull an image.
 func (s Surroundings) cannotPrepare(pod *corev1.Pod) (Finding, bool) {
 	begun := slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses),
-		func(status corev1.ContainerStatus) bool { return status.State.Waiting == nil || status.RestartCount > 0 })
+		func(status corev1.ContainerStatus) bool {
+			return status.State.Waiting == nil || status.RestartCount > 0
+		})
 	if begun || condition(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue {
 		return Finding{}, false
 	}

@@ -81,7 +81,7 @@ func (r *Reaper) visit(ctx context.Context, trace workload.Trace) (done bool, er
 
 	brief, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	in.Finished = false // a watch is not to be trusted on what is left of an old run
+	in.Prompt = false // a watch is not to be trusted on what is left of an old run
 	result, err := r.Cluster.TearDown(brief, in, func([]string) {})
 	log := r.Log.With("run", ref.RunID, "namespace", ref.Namespace, "workload", ref.Name, "action", action)
 	if result.State == run.TeardownIncomplete {

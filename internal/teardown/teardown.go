@@ -121,7 +121,7 @@ func (t *teardown) take(ctx context.Context) (workload.Inventory, error) {
 	}
 	ref, first := t.in.Ref, !t.begun
 	t.begun = true
-	if first && t.in.Finished && t.in.Goal == run.TeardownDeleted && ref.Kind == run.KindJob && len(ref.Companions) == 0 {
+	if first && t.in.Prompt && t.in.Goal == run.TeardownDeleted && len(ref.Companions) == 0 {
 		inventory, err := workload.Take(ctx, t.view, ref)
 		if t.trusting = err == nil && inventory.Workload != nil && !inventory.Workload.Deleting(); t.trusting {
 			return inventory, nil

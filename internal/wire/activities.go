@@ -85,8 +85,9 @@ type TeardownInput struct {
 	// Goal is Deleted, Retained, Archived or Skipped.
 	Goal        run.TeardownState `json:"goal"`
 	RetainUntil time.Time         `json:"retainUntil,omitzero"`
-	// Finished is as in [Report].
+	// Finished and Prompt are as in [Report].
 	Finished bool `json:"finished,omitempty"`
+	Prompt   bool `json:"prompt,omitempty"`
 	// Absent is as in [SubmitResult]: there can be only companions.
 	Absent bool `json:"absent,omitempty"`
 	// Timeout counts from the first delete. Zero waits for ever.
@@ -102,7 +103,7 @@ type TeardownResult struct {
 
 // TeardownFor applies the cleanup policy to an attempt that ended with the verdict.
 func TeardownFor(ref Ref, verdict Report, policy run.Cleanup, now time.Time) TeardownInput {
-	in := TeardownInput{Ref: ref, Goal: run.TeardownDeleted, Finished: verdict.Finished}
+	in := TeardownInput{Ref: ref, Goal: run.TeardownDeleted, Finished: verdict.Finished, Prompt: verdict.Prompt}
 	until := verdict.Since.Add(time.Duration(ref.KeepFor))
 	switch {
 	case verdict.Reason == run.ReasonSecretDenied, ref.UID == "":

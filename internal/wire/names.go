@@ -21,7 +21,7 @@ const (
 // never starve a teardown.
 func AwaitQueue(queue string) string { return queue + "-await" }
 
-// MemoStatus is the memo key of a run's status, less its logs and output.
+// MemoStatus is the memo key of a run's status, less its logs, its output and the messages of attempts.
 const MemoStatus = "runtender"
 
 // The search attributes, all keywords. A run sets them only where all are registered.

@@ -36,6 +36,8 @@ type Report struct {
 	FailsAt time.Time `json:"failsAt,omitzero"`
 	// Finished is true when Kubernetes itself has ended the workload, so that nothing of it can start again.
 	Finished bool `json:"finished,omitempty"`
+	// Prompt is true when, besides, it has no pod to stop, so that its teardown takes but a moment.
+	Prompt bool `json:"prompt,omitempty"`
 
 	Generation int64     `json:"generation,omitempty"`
 	Output     string    `json:"output,omitempty"`
@@ -97,7 +99,7 @@ func QueueTimeout(limit run.Duration, waiting string) Cause {
 	return Cause{
 		Reason:  run.ReasonQueueTimeout,
 		Message: "still queued after " + limit.String() + ": " + waiting,
-		Hint:    "ask for less, use another queue, or raise --queue-timeout",
+		Hint:    "free what it waits for, or raise --queue-timeout",
 	}
 }
 
