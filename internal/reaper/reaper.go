@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -52,6 +53,9 @@ type Reaper struct {
 	asked map[attemptKey]time.Time
 	// unfinished holds the attempts that the last sweep began on and did not finish.
 	unfinished map[attemptKey]workload.Trace
+	// kept holds the workloads that the last sweep saw retained. Kubernetes deletes a Job at its
+	// TTL by itself, which leaves the stored record to bring up to date.
+	kept map[attemptKey]workload.Trace
 }
 
 type attemptKey struct{ owner, workload string }
@@ -107,8 +111,12 @@ func (r *Reaper) sweep(ctx context.Context, view *cluster.View) error {
 	_ = group.Wait()
 
 	asked := make(map[attemptKey]time.Time, len(traces))
+	r.kept = map[attemptKey]workload.Trace{}
 	for _, trace := range traces {
 		asked[keyOf(trace)] = r.asked[keyOf(trace)]
+		if _, kept := retention(trace); kept && r.store != nil {
+			r.kept[keyOf(trace)] = trace
+		}
 	}
 	r.asked, r.unfinished = asked, map[attemptKey]workload.Trace{}
 	for i, trace := range due {
@@ -119,7 +127,8 @@ func (r *Reaper) sweep(ctx context.Context, view *cluster.View) error {
 	return errors.Join(censusErr, searchErr, cmp.Or(errs...))
 }
 
-// census returns this installation's attempts, with the unfinished ones that have only pods left.
+// census returns this installation's attempts, with those that have gone since the last sweep
+// and may have left pods, or a record that is out of date.
 func (r *Reaper) census(ctx context.Context, view *cluster.View) ([]workload.Trace, error) {
 	var all []workload.Trace
 	var errs []error
@@ -127,11 +136,16 @@ func (r *Reaper) census(ctx context.Context, view *cluster.View) ([]workload.Tra
 		traces, err := workload.Census(ctx, view, namespace)
 		all, errs = append(all, traces...), append(errs, err)
 	}
-	for key, trace := range r.unfinished {
-		if at := slices.IndexFunc(all, func(t workload.Trace) bool { return keyOf(t) == key }); at < 0 {
-			trace.Orphaned = true
-			all = append(all, trace)
-		}
+	missing := map[attemptKey]workload.Trace{}
+	maps.Copy(missing, r.kept)
+	maps.Copy(missing, r.unfinished)
+	for _, trace := range all {
+		delete(missing, keyOf(trace))
+	}
+	for key, trace := range missing {
+		trace.Orphaned = true
+		all = append(all, trace)
+		delete(r.asked, key)
 	}
 	id := r.Registry.ID()
 	return slices.DeleteFunc(all, func(trace workload.Trace) bool {

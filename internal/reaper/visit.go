@@ -55,7 +55,7 @@ func (r *Reaper) visit(ctx context.Context, trace workload.Trace) (done bool, er
 	in := wire.TeardownInput{Ref: ref, Goal: run.TeardownDeleted}
 	action, status := actionUnfinished, r.recordOf(ctx, fate, ref)
 	switch {
-	case kept:
+	case kept, trace.Orphaned && !until.IsZero() && until.Before(time.Now()):
 		action = actionExpired
 	case trace.Orphaned && !fate.Cut:
 		action = actionOrphan

@@ -1,0 +1,289 @@
+package diagnose_test
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+type change func(*scene)
+
+type example struct {
+	name, scene string
+	change      change
+	reason      run.Reason
+	says        string
+	grace       time.Duration
+}
+
+func (e example) load(t *testing.T) *scene {
+	t.Helper()
+	s := load(t, e.scene)
+	if e.change != nil {
+		e.change(s)
+	}
+	return s
+}
+
+func registrySays(answer string) change {
+	return func(s *scene) {
+		s.container().State.Waiting.Message = "Back-off pulling image"
+		s.says(s.Pods[0], "Failed", `Failed to pull image "registry.invalid/train:1": `+answer)
+	}
+}
+
+func podEvent(reason, message string) change {
+	return func(s *scene) { s.says(s.Pods[0], reason, message) }
+}
+
+func createFails(cause string) change {
+	return func(s *scene) { s.says(s.job, "FailedCreate", `Error creating: pods "train-x" is forbidden: `+cause) }
+}
+
+func kueueSays(c metav1.Condition) change {
+	return func(s *scene) { s.Admission.Status.Conditions = []metav1.Condition{c} }
+}
+
+func nodeWith(cpu string, taints ...corev1.Taint) change {
+	return func(s *scene) {
+		s.Nodes = []*corev1.Node{{Spec: corev1.NodeSpec{Taints: taints}, Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}}}
+	}
+}
+
+func rayStarting(s *scene) {
+	s.ray.Job.Status.JobStatus, s.ray.Job.Status.JobDeploymentStatus = rayv1.JobStatusNew, rayv1.JobDeploymentStatusInitializing
+}
+
+func headless(event string) change {
+	return func(s *scene) {
+		rayStarting(s)
+		s.ray.Head, s.Pods, s.ray.Cluster.Status = nil, nil, rayv1.RayClusterStatus{}
+		s.says(s.ray.Cluster, "InvalidRayClusterSpec", event)
+	}
+}
+
+var problems = []example{
+	{"a registry that cannot be reached", "bad-image", nil, run.ReasonImagePullFailed, "no such host", 10 * time.Minute},
+	{"a tag that does not exist", "bad-image", registrySays("rpc error: code = NotFound desc = failed to resolve reference: not found"), run.ReasonImagePullFailed, "not found", 90 * time.Second},
+	{"a registry that denies the pull", "bad-image", registrySays("pull access denied, repository does not exist or may require authorization"), run.ReasonImagePullFailed, "denied", 90 * time.Second},
+	{"a registry that limits pulls", "bad-image", registrySays("429 Too Many Requests - Server message: toomanyrequests: denied"), run.ReasonImagePullFailed, "429", 10 * time.Minute},
+	{"an image name that is none", "invalid-image", nil, run.ReasonInvalidImage, `"UPPER case"`, 0},
+	{"a missing Secret", "no-secret", nil, run.ReasonConfigError, `needs Secret "wandb"`, time.Minute},
+	{"a missing ConfigMap to mount", "no-volume", nil, run.ReasonMountFailed, `mounts ConfigMap "data"`, time.Minute},
+	{"a volume that will not attach", "no-volume", podEvent("FailedAttachVolume", `Multi-Attach error for volume "pvc-1" Volume is already exclusively attached to one node`), run.ReasonMountFailed, "Multi-Attach", 5 * time.Minute},
+	{"a network plugin that fails", "no-volume", podEvent("FailedCreatePodSandBox", "Failed to create pod sandbox: rpc error: failed to setup network for sandbox"), run.ReasonSandboxFailed, "setup network", 5 * time.Minute},
+	{"a pod on a cluster whose nodes are hidden", "no-node", nil, run.ReasonUnschedulable, "Insufficient cpu", 15 * time.Minute},
+	{"a pod too big for any node", "no-node", nodeWith("64"), run.ReasonUnschedulable, "fits no node", 15 * time.Minute},
+	{"a pod that fits only a tainted node", "no-node", nodeWith("100000", corev1.Taint{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}), run.ReasonUnschedulable, "fits no node", 15 * time.Minute},
+	{"a missing service account", "no-account", nil, run.ReasonPodCreateDenied, "trainer", 30 * time.Second},
+	{"a request that the quota can never hold", "no-account", createFails("exceeded quota: q, requested: cpu=1,memory=2Gi, used: cpu=1,memory=0, limited: cpu=1,memory=1Gi"), run.ReasonPodCreateDenied, "can ever hold", 30 * time.Second},
+	{"a queue that does not exist", "no-queue", nil, run.ReasonQueueRejected, "LocalQueue team", 5 * time.Minute},
+	{"a deactivated Workload", "no-queue", func(s *scene) { s.Admission.Spec.Active = new(false) }, run.ReasonQueueRejected, "deactivated", 0},
+	{"a Job that Kueue could not start", "no-queue", kueueSays(metav1.Condition{Type: "Finished", Status: "True", Reason: "FailedToStart", Message: "conflict for key"}), run.ReasonQueueRejected, "conflict for key", 0},
+	{"a head with no Ray in its image", "ray-no-ray", nil, run.ReasonCrashLoop, "head keeps dying", 2 * time.Minute},
+	{"a head that dies and is replaced", "ray-no-ray", func(s *scene) {
+		s.container().RestartCount = 0
+		s.Departed = []*corev1.Pod{s.Pods[0].DeepCopy()}
+		s.Departed[0].Name = "earlier"
+	}, run.ReasonCrashLoop, "head keeps dying", 2 * time.Minute},
+	{"a selector that names no cluster", "ray-running", func(s *scene) {
+		rayStarting(s)
+		s.ray.Job.Spec.ClusterSelector, s.ray.Cluster, s.ray.Head, s.Pods = map[string]string{"ray.io/cluster": "x"}, nil, nil, nil
+	}, run.ReasonClusterNotFound, "does not exist", time.Minute},
+	{"an invalid RayCluster", "ray-running", headless("The RayCluster spec is invalid ml/c: no containers"), run.ReasonInvalidSpec, "no containers", 0},
+}
+
+func TestAProblemShowsAtOnceAndEndsTheRunAtItsGrace(t *testing.T) {
+	for _, e := range problems {
+		t.Run(e.name, func(t *testing.T) {
+			s := e.load(t)
+			found := s.read(wire.Memory{}).Problems
+			require.NotEmpty(t, found)
+			assert.Equal(t, e.grace, found[0].Grace)
+			judged := s.judge(s.submitted(), wire.Limits{}, 0)
+			assert.Equal(t, e.reason, judged.Reason)
+			if e.grace > 0 {
+				require.False(t, judged.Phase.Final())
+				assert.Equal(t, judged.FailsAt, judged.Due)
+				left := judged.FailsAt.Sub(s.born)
+				assert.False(t, s.judge(judged.Report, wire.Limits{}, left-1).Phase.Final())
+				judged = s.judge(judged.Report, wire.Limits{}, left)
+			}
+			assert.Equal(t, [2]any{run.Failed, e.reason}, [2]any{judged.Phase, judged.Reason})
+			assert.Contains(t, judged.Message, e.says)
+			assert.NotEmpty(t, judged.Hint)
+			assert.False(t, judged.Finished, "it could still start, so it must be deleted")
+		})
+	}
+}
+
+func TestAWaitNeverEndsTheRun(t *testing.T) {
+	for _, e := range []example{
+		{name: "a suspended Job", scene: "no-queue", change: func(s *scene) { s.Admission, s.job.Labels = nil, nil }, reason: run.ReasonSuspended},
+		{name: "a queue whose Workloads are hidden", scene: "no-queue", change: func(s *scene) { s.Admission = nil }, reason: run.ReasonWaitingForQueue},
+		{name: "a stopped queue", scene: "no-queue", change: kueueSays(metav1.Condition{Type: "QuotaReserved", Status: "False", Message: "ClusterQueue small is inactive"}), reason: run.ReasonWaitingForQueue},
+		{name: "a preempted Job", scene: "no-queue", change: kueueSays(metav1.Condition{Type: "Evicted", Status: "True", Reason: "Preempted"}), reason: run.ReasonPreempted},
+		{name: "a used-up quota", scene: "no-account", change: createFails("exceeded quota: q, requested: cpu=500m, used: cpu=1, limited: cpu=1"), reason: run.ReasonWaitingForQuota},
+		{name: "a busy node", scene: "no-node", change: nodeWith("100000"), reason: run.ReasonWaitingForCapacity},
+		{name: "a gate", scene: "no-node", change: func(s *scene) { s.Pods[0].Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "g"}} }, reason: run.ReasonSchedulingGated},
+	} {
+		t.Run(e.name, func(t *testing.T) {
+			s := e.load(t)
+			judged := s.judge(s.submitted(), wire.Limits{Start: run.Duration(time.Minute), Run: run.Duration(time.Minute)}, 30*24*time.Hour)
+			assert.Equal(t, [2]any{run.Queued, e.reason}, [2]any{judged.Phase, judged.Reason})
+			assert.Zero(t, judged.Due, "nothing is to be asked while it waits")
+		})
+	}
+}
+
+func TestWhatIsNoProblem(t *testing.T) {
+	beside := func(s *scene) { s.Pods = append(s.Pods, load(t, "running").Pods...) }
+	for _, e := range []example{
+		{name: "a Job with no pods yet", scene: "running", change: func(s *scene) { s.Pods = nil }},
+		{name: "one failed pod of a Job that goes on", scene: "exit", change: func(s *scene) { s.job.Status.Conditions = nil }},
+		{name: "a mount failure of a pod that now runs", scene: "running", change: podEvent("FailedMount", `configmap "data" not found`)},
+		{name: "a mount failure of a pod that now pulls", scene: "no-volume", change: func(s *scene) {
+			s.Events[s.Pods[0].UID] = append(s.Events[s.Pods[0].UID], &corev1.Event{Reason: "Pulling"})
+		}},
+		{name: "a refusal of a pod that has since been made", scene: "running", change: createFails("no")},
+		{name: "an unschedulable pod beside one that runs", scene: "no-node", change: beside},
+		{name: "a harmless warning about a RayCluster", scene: "ray-running", change: headless("RayCluster spec warning ml/c: deprecated")},
+		{name: "a Ray job that runs", scene: "ray-running"},
+	} {
+		t.Run(e.name, func(t *testing.T) {
+			s := e.load(t)
+			judged := s.judge(s.submitted(), wire.Limits{}, time.Hour)
+			assert.Empty(t, judged.Reason)
+			assert.False(t, judged.Phase.Final())
+		})
+	}
+	t.Run("unless all the pods must run together", func(t *testing.T) {
+		s := example{scene: "no-node", change: beside}.load(t)
+		s.ref.Gang = true
+		assert.Equal(t, run.ReasonUnschedulable, s.judge(s.submitted(), wire.Limits{}, time.Hour).Reason)
+	})
+}
+
+func disruptedBy(reason string) change {
+	return func(s *scene) {
+		s.setCondition(s.Pods[0], corev1.PodCondition{Type: corev1.DisruptionTarget, Status: "True", Reason: reason, LastTransitionTime: s.at(0)})
+	}
+}
+
+// withSibling adds a pod that failed with another exit code a moment later or sooner.
+func withSibling(by time.Duration, index string) change {
+	return func(s *scene) {
+		sibling := s.Pods[0].DeepCopy()
+		sibling.Name, sibling.Annotations = "sibling", map[string]string{batchv1.JobCompletionIndexAnnotation: index}
+		ended := sibling.Status.ContainerStatuses[0].State.Terminated
+		ended.ExitCode, ended.FinishedAt = 7, metav1.NewTime(ended.FinishedAt.Add(by))
+		s.Pods = append(s.Pods, sibling)
+	}
+}
+
+func failedAs(reason, message string, more ...change) change {
+	return func(s *scene) {
+		at := slices.IndexFunc(s.job.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == batchv1.JobFailed })
+		s.job.Status.Conditions[at].Reason, s.job.Status.Conditions[at].Message = reason, message
+		s.job.Spec.ActiveDeadlineSeconds, s.job.Status.FailedIndexes = new(int64(5)), new("1,3-5")
+		for _, change := range more {
+			change(s)
+		}
+	}
+}
+
+func rayEnds(deployment rayv1.JobDeploymentStatus, job rayv1.JobStatus, reason rayv1.JobFailedReason, message string) change {
+	return func(s *scene) {
+		status := &s.ray.Job.Status
+		status.JobDeploymentStatus, status.JobStatus, status.Reason, status.Message = deployment, job, reason, message
+	}
+}
+
+func TestOutcomes(t *testing.T) {
+	for _, e := range []example{
+		{name: "a success", scene: "succeeded", reason: run.ReasonCompleted, says: "completed"},
+		{name: "a non-zero exit", scene: "exit", reason: run.ReasonExitError, says: "exited with code 3"},
+		{name: "a memory limit", scene: "oom", reason: run.ReasonOOMKilled, says: "32Mi memory limit"},
+		{name: "a command that is not there", scene: "no-command", reason: run.ReasonStartError, says: `"absent"`},
+		{name: "an init container", scene: "init", reason: run.ReasonInitFailed, says: "init container fetch"},
+		{name: "a lost node", scene: "exit", change: disruptedBy("DeletionByPodGC"), reason: run.ReasonDisrupted, says: "lost its node"},
+		{name: "a tainted node", scene: "exit", change: disruptedBy("DeletionByTaintManager"), reason: run.ReasonDisrupted, says: "lost its node"},
+		{name: "the scheduler's preemption", scene: "exit", change: disruptedBy("PreemptionByScheduler"), reason: run.ReasonDisrupted, says: "preempted"},
+		{name: "a node under pressure", scene: "exit", change: func(s *scene) { s.Pods[0].Status.Reason = "Evicted" }, reason: run.ReasonDisrupted, says: "Evicted"},
+		{name: "pods that went unseen", scene: "evicted", reason: run.ReasonUnknown, says: "BackoffLimitExceeded"},
+		{name: "a Job that has gone", scene: "running", change: func(s *scene) { s.job = nil }, reason: run.ReasonDeleted, says: "Job train"},
+		{name: "the Job's deadline", scene: "exit", change: failedAs("DeadlineExceeded", ""), reason: run.ReasonDeadlineExceeded, says: "activeDeadlineSeconds of 5"},
+		{name: "the first of two failures", scene: "exit", change: withSibling(time.Second, ""), reason: run.ReasonExitError, says: "code 3"},
+		{name: "the failure that used up the backoff limit", scene: "exit", change: func(s *scene) {
+			withSibling(-time.Minute, "")(s)
+			s.job.Spec.BackoffLimit = new(int32(1))
+		}, reason: run.ReasonExitError, says: "code 3"},
+		{name: "the pod that a failure policy names", scene: "exit", change: failedAs("PodFailurePolicy", "Container main for pod ml/sibling failed", withSibling(-time.Minute, "")), reason: run.ReasonExitError, says: "code 7"},
+		{name: "the index that failed for good", scene: "exit", change: failedAs("FailedIndexes", "", withSibling(-time.Minute, "4")), reason: run.ReasonExitError, says: "code 7"},
+
+		{name: "an entrypoint's exit", scene: "ray-exit", reason: run.ReasonExitError, says: "exited with code 3"},
+		{name: "a Ray success", scene: "ray-exit", change: rayEnds("Complete", "SUCCEEDED", "", ""), reason: run.ReasonCompleted},
+		{name: "a stopped Ray job", scene: "ray-exit", change: rayEnds("Complete", "STOPPED", "", ""), reason: run.ReasonStopped},
+		{name: "a failed validation", scene: "ray-exit", change: rayEnds("ValidationFailed", "", "ValidationFailed", "bad ttl"), reason: run.ReasonInvalidSpec, says: "bad ttl"},
+		{name: "a failed submission", scene: "ray-exit", change: rayEnds("Failed", "", "SubmissionFailed", "backoff limit"), reason: run.ReasonSubmissionFailed, says: "backoff limit"},
+		{name: "a RayJob's deadline", scene: "ray-exit", change: rayEnds("Failed", "RUNNING", "DeadlineExceeded", ""), reason: run.ReasonDeadlineExceeded},
+		{name: "a runtime environment that fails", scene: "ray-exit", change: rayEnds("Failed", "FAILED", "AppFailed", "runtime_env setup failed: pip"), reason: run.ReasonStartError, says: "pip"},
+		{name: "two statuses that go on disagreeing", scene: "ray-exit", change: rayEnds("Running", "SUCCEEDED", "", ""), reason: run.ReasonCompleted},
+		{name: "a head that has gone", scene: "ray-running", change: func(s *scene) { s.ray.Head = nil }, reason: run.ReasonDisrupted, says: "lost its head"},
+		{name: "a head that restarted", scene: "ray-running", change: func(s *scene) { s.container().State.Running.StartedAt = s.at(50 * time.Minute) }, reason: run.ReasonDisrupted, says: "lost its head"},
+	} {
+		t.Run(e.name, func(t *testing.T) {
+			s := e.load(t)
+			judged := s.judge(s.submitted(), wire.Limits{}, time.Hour)
+			assert.Equal(t, e.reason, judged.Reason)
+			assert.Equal(t, map[bool]run.Phase{true: run.Succeeded, false: run.Failed}[e.reason == run.ReasonCompleted], judged.Phase)
+			assert.Contains(t, judged.Message, e.says)
+		})
+	}
+}
+
+func TestTheManualListsEveryReasonWithItsGraces(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/reasons.md")
+	require.NoError(t, err)
+	documented := map[run.Reason][]string{}
+	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]\\w+)` \\|(.*)\\|$").FindAllStringSubmatch(string(manual), -1) {
+		documented[run.Reason(row[1])] = strings.Split(row[2], "|")
+	}
+	source, err := os.ReadFile("../../run/reason.go")
+	require.NoError(t, err)
+	declared := regexp.MustCompile(`(?m)^\tReason\w+ +Reason = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
+	assert.Len(t, documented, len(declared))
+	for _, reason := range declared {
+		assert.Contains(t, documented, run.Reason(reason[1]))
+	}
+
+	graces := map[run.Reason][]time.Duration{}
+	for _, e := range problems {
+		if e.grace > 0 && !slices.Contains(graces[e.reason], e.grace) {
+			graces[e.reason] = append(graces[e.reason], e.grace)
+		}
+	}
+	for reason, want := range graces {
+		var got []time.Duration
+		for _, text := range regexp.MustCompile(`\d+[sm]\b`).FindAllString(documented[reason][1], -1) {
+			grace, _ := time.ParseDuration(text)
+			got = append(got, grace)
+		}
+		assert.ElementsMatch(t, want, got, reason)
+		assert.NoError(t, run.Spec{Manifest: "x", Grace: map[run.Reason]run.Duration{reason: 0}}.Validate())
+	}
+}
