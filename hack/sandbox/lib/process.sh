@@ -23,10 +23,22 @@ launch() {
   local name=$1
   shift
   ! running "$name" || return 0
-  # shellcheck disable=SC2016 # expanded by the daemon's shell
-  (cd "$STATE" && setsid --fork sh -c 'cut -d" " -f1,22 /proc/$$/stat >"$0"; exec "$@"' "pid/$name" "$@") \
-    >>"$STATE/log/$name.log" 2>&1 </dev/null 9>&-
+  (
+    cd "$STATE" || exit
+    close_descriptors
+    # shellcheck disable=SC2016 # expanded by the daemon's shell
+    setsid --fork sh -c 'cut -d" " -f1,22 /proc/$$/stat >"$0"; exec "$@"' "pid/$name" "$@"
+  ) >>"$STATE/log/$name.log" 2>&1 </dev/null
   await "$name to start" running "$name"
+}
+
+# A daemon that inherited its caller's locks and pipes would hold them for good.
+close_descriptors() {
+  local fd
+  for fd in /proc/self/fd/*; do
+    fd=${fd##*/}
+    ((fd <= 2)) || exec {fd}>&-
+  done
 }
 
 pid_of() { cut -d' ' -f1 "$STATE/pid/$1"; }
