@@ -113,7 +113,7 @@ linters:
             - {pkg: gocloud.dev, desc: this layer opens no bucket}
         clients:
           list-mode: lax
-          files: ["**/internal/cluster/*.go", "**/internal/store/*.go", "!$test"]
+          files: ["**/internal/cluster/*.go", "**/internal/store/*.go", "**/internal/registry/*.go", "!$test"]
           allow:
             - github.com/runtender/runtender/run
             - github.com/runtender/runtender/internal/wire
@@ -122,9 +122,9 @@ linters:
             - github.com/runtender/runtender/internal/schema
           deny:
             - {pkg: github.com/runtender/runtender, desc: imports go one way}
-        kinds:
+        readers:
           list-mode: lax
-          files: ["**/internal/workload/*.go", "**/internal/logs/*.go", "**/internal/secrets/*.go", "**/internal/results/*.go", "!$test"]
+          files: ["**/internal/workload/*.go", "**/internal/logs/*.go", "**/internal/results/*.go", "!$test"]
           allow:
             - github.com/runtender/runtender/run
             - github.com/runtender/runtender/internal/wire
@@ -133,11 +133,29 @@ linters:
             - github.com/runtender/runtender/internal/schema
             - github.com/runtender/runtender/internal/cluster
             - github.com/runtender/runtender/internal/store
+            - github.com/runtender/runtender/internal/registry
+          deny:
+            - {pkg: github.com/runtender/runtender, desc: imports go one way}
+        policies:
+          list-mode: lax
+          files: ["**/internal/secrets/*.go", "**/internal/teardown/*.go", "**/internal/metrics/*.go", "!$test"]
+          allow:
+            - github.com/runtender/runtender/run
+            - github.com/runtender/runtender/internal/wire
+            - github.com/runtender/runtender/internal/manifest
+            - github.com/runtender/runtender/internal/diagnose
+            - github.com/runtender/runtender/internal/schema
+            - github.com/runtender/runtender/internal/cluster
+            - github.com/runtender/runtender/internal/store
+            - github.com/runtender/runtender/internal/registry
+            - github.com/runtender/runtender/internal/workload
+            - github.com/runtender/runtender/internal/logs
+            - github.com/runtender/runtender/internal/results
           deny:
             - {pkg: github.com/runtender/runtender, desc: imports go one way}
         steps:
           list-mode: lax
-          files: ["**/internal/teardown/*.go", "**/internal/metrics/*.go", "!$test"]
+          files: ["**/internal/steps/*.go", "!$test"]
           allow:
             - github.com/runtender/runtender/run
             - github.com/runtender/runtender/internal/wire
@@ -146,10 +164,13 @@ linters:
             - github.com/runtender/runtender/internal/schema
             - github.com/runtender/runtender/internal/cluster
             - github.com/runtender/runtender/internal/store
+            - github.com/runtender/runtender/internal/registry
             - github.com/runtender/runtender/internal/workload
             - github.com/runtender/runtender/internal/logs
-            - github.com/runtender/runtender/internal/secrets
             - github.com/runtender/runtender/internal/results
+            - github.com/runtender/runtender/internal/secrets
+            - github.com/runtender/runtender/internal/teardown
+            - github.com/runtender/runtender/internal/metrics
           deny:
             - {pkg: github.com/runtender/runtender, desc: imports go one way}
         activities:
@@ -163,12 +184,14 @@ linters:
             - github.com/runtender/runtender/internal/schema
             - github.com/runtender/runtender/internal/cluster
             - github.com/runtender/runtender/internal/store
+            - github.com/runtender/runtender/internal/registry
             - github.com/runtender/runtender/internal/workload
             - github.com/runtender/runtender/internal/logs
-            - github.com/runtender/runtender/internal/secrets
             - github.com/runtender/runtender/internal/results
+            - github.com/runtender/runtender/internal/secrets
             - github.com/runtender/runtender/internal/teardown
             - github.com/runtender/runtender/internal/metrics
+            - github.com/runtender/runtender/internal/steps
           deny:
             - {pkg: github.com/runtender/runtender, desc: imports go one way}
         worker:

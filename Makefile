@@ -14,9 +14,9 @@ SANDBOX := hack/sandbox/sandbox
 STAMP := -X github.com/runtender/runtender/internal/cli.version=$(VERSION)
 RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
 E2E := go test -tags e2e -count 1 -v
-SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist with)
+SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist with) internal/diagnose/testdata/capture
 
-.PHONY: help build demo test test-unit test-cluster lint generate check-generated fuzz histories faults bench image dist
+.PHONY: help build demo test test-unit test-cluster lint generate check-generated fuzz histories fixtures faults bench image dist
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -57,6 +57,9 @@ fuzz: ## Fuzz the manifest reader for 20 seconds
 
 histories: ## Record the histories that the replay tests read
 	$(SANDBOX) exec ray kueue -- $(E2E) -timeout 20m ./test/e2e -run TestRecordHistories -record
+
+fixtures: ## Capture the objects that the diagnosis tests read
+	$(SANDBOX) exec ray kueue -- internal/diagnose/testdata/capture
 
 faults: ## Run the whole fault campaign
 	$(SANDBOX) exec fake-nodes -- $(E2E) -timeout 3h ./test/faults -full

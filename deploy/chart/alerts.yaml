@@ -11,10 +11,7 @@ groups:
           summary: No worker is running
           description: Workloads go on, but no run starts, times out or is torn down.
       - alert: RuntenderTeardownIncomplete
-        # A counter first appears at 1, which increase alone would miss.
-        expr: >-
-          increase(runtender_teardowns_total{state="Incomplete"}[30m]) > 0
-          or runtender_teardowns_total{state="Incomplete"} > 0 unless runtender_teardowns_total{state="Incomplete"} offset 30m
+        expr: sum by (namespace) (increase(runtender_teardowns_total{state="Incomplete"}[30m])) > 0
         labels: {severity: warning}
         annotations:
           summary: A run closed with something left in the cluster
