@@ -53,14 +53,15 @@ func TestRunningInitContainerIsProgress(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	e.StartWorker()
-	job := harness.Job("download").Pod(func(p *corev1.PodSpec) { p.InitContainers = []corev1.Container{harness.Container("fetch", "sleep 8")} })
+	job := harness.Job("download").Pod(func(p *corev1.PodSpec) { p.InitContainers = []corev1.Container{harness.Container("fetch", "echo 1 of 900 files; "+harness.Forever)} })
 	r := e.Submit(job.YAML(), "--grace", "all=0")
 
 	status := r.Until("word of the init container", func(s run.Status) bool { return strings.Contains(s.Message, "init container fetch") })
 
 	assert.Equal(t, run.Starting, status.Phase)
 	assert.Empty(t, status.Reason)
-	r.Ends(harness.Succeeds)
+	e.CLI("cancel", r.WorkflowID).OK()
+	r.Ends(harness.Outcome{Reason: run.ReasonCanceled, Logs: "1 of 900 files"})
 }
 
 func TestTimeoutThatPassesWithNoWorkerSparesAJobThatWasInTime(t *testing.T) {

@@ -141,8 +141,14 @@ func (r *Run) Describe() *workflowpb.WorkflowExecutionInfo {
 // History returns the events of the workflow's latest execution.
 func (r *Run) History() *historypb.History {
 	r.env.t.Helper()
+	return r.HistoryOf("")
+}
+
+// HistoryOf returns the events of the execution that has a run ID of Temporal's.
+func (r *Run) HistoryOf(execution string) *historypb.History {
+	r.env.t.Helper()
 	var history historypb.History
-	events := r.env.Temporal.GetWorkflowHistory(r.env.t.Context(), r.WorkflowID, "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	events := r.env.Temporal.GetWorkflowHistory(r.env.t.Context(), r.WorkflowID, execution, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	for events.HasNext() {
 		event, err := events.Next()
 		require.NoError(r.env.t, err)
