@@ -150,11 +150,15 @@ func (a *app) explainLogs(view *logs.Viewer, status run.Status, request logsRequ
 	attempt := cmp.Or(request.attempt, latestAttempt(status))
 	over := attemptOver(status, attempt)
 	switch {
+	case view.Found() && !over && clusterErr != nil:
+		a.warnf("the pods could not be read, so the latest lines are missing: %v", clusterErr)
 	case view.Found():
 	case request.container != "" && len(view.Containers()) > 0 && !slices.Contains(view.Containers(), request.container):
 		return fmt.Errorf("run %s has no log of a container %q; it has %s", status.WorkflowID, request.container, strings.Join(view.Containers(), ", "))
 	case !over && clusterErr != nil:
 		return fmt.Errorf("reading the pods of %s: %w", status.WorkflowID, clusterErr)
+	case !over && status.Phase == run.Running && len(view.Containers()) == 0:
+		return withHint(fmt.Errorf("%s is running, but has no pod in this cluster", status.WorkflowID), "pass the --context of the worker's cluster")
 	case !over:
 		a.stepf("%s is %s and has no logs yet; pass -f to wait for them", status.WorkflowID, status.Phase)
 	case attempt < len(status.Attempts) && !hadStore:

@@ -22,7 +22,12 @@ const (
 	// followed, within these bounds, so that a job of weeks does not make millions.
 	minFlushDelay = 2 * time.Second
 	maxFlushDelay = 5 * time.Minute
+
+	// handOver is how long another replica is given to store what it has read.
+	handOver = time.Second
 )
+
+var errHandOver = errors.New("waiting for another worker's segments")
 
 // storeError is a failure of the store, as opposed to one of the cluster.
 type storeError struct{ error }
@@ -42,6 +47,7 @@ type archive struct {
 	container wire.Container
 	buffered  *atomic.Int64 // by all of the worker's archives
 	began     time.Time
+	follower  *follower
 
 	mu     sync.Mutex
 	known  bool   // whether offset and stored have been read from the store
@@ -50,7 +56,9 @@ type archive struct {
 	buffer []byte
 	at     cursor // after buffer
 	timer  *time.Timer
-	err    error // from a flush; it ends the read
+	err    error // it ends the read
+	// doubted is the place at which a gap was last found, and not yet believed.
+	doubted *cursor
 }
 
 func (a *archive) open(ctx context.Context) (cursor, *int64, error) {
@@ -73,6 +81,9 @@ func (a *archive) open(ctx context.Context) (cursor, *int64, error) {
 func (a *archive) write(ctx context.Context, text []byte, after cursor) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.err == nil && after.gap && !a.at.gap {
+		a.doubt(ctx)
+	}
 	if a.err != nil {
 		return a.err
 	}
@@ -82,13 +93,29 @@ func (a *archive) write(ctx context.Context, text []byte, after cursor) error {
 	case len(a.buffer) >= largeSegment, len(a.buffer) >= smallSegment && total > bufferBudget:
 		a.flush(ctx)
 	case a.timer == nil:
-		a.timer = time.AfterFunc(min(max(time.Since(a.began)/20, minFlushDelay), maxFlushDelay), func() {
-			a.mu.Lock()
-			defer a.mu.Unlock()
-			a.flush(ctx)
-		})
+		a.timer = time.AfterFunc(min(max(time.Since(a.began)/20, minFlushDelay), maxFlushDelay), func() { a.hurry(ctx) })
 	}
 	return a.err
+}
+
+// doubt ends the read that first finds a gap, so that the next starts from a new look at the store.
+// The replica that followed the log until now may be storing the missing part at this moment.
+func (a *archive) doubt(ctx context.Context) {
+	if a.doubted != nil && *a.doubted == a.at {
+		return
+	}
+	if a.flush(ctx); a.err == nil {
+		a.doubted, a.known, a.err = new(a.at), false, errHandOver
+	}
+}
+
+// hurry stores what is waiting for its timer.
+func (a *archive) hurry(ctx context.Context) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.timer != nil {
+		a.flush(ctx)
+	}
 }
 
 func (a *archive) close(ctx context.Context, at cursor) error {

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,6 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 )
+
+// answerTimeout is how long a kubelet may take to begin its answer. One on a lost node never does.
+const answerTimeout = 20 * time.Second
 
 // reading is one pass over a log, from a cursor on.
 type reading struct {
@@ -77,9 +81,12 @@ func (r *reading) stream(ctx context.Context, options corev1.PodLogOptions) erro
 		options.SinceTime = &metav1.Time{Time: time.Unix(0, r.at.anchor).Add(-time.Second)}
 	}
 	scan := scan{reading: r, from: r.at, previous: options.Previous, opened: time.Now(), seeking: true}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	unanswered := time.AfterFunc(answerTimeout, func() { cancel(errSilent) })
 	body, err := r.client.CoreV1().Pods(r.source.namespace).GetLogs(r.source.Pod, &options).Stream(ctx)
-	if err != nil {
-		return err
+	if unanswered.Stop(); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	defer body.Close()
 	return scan.run(bufio.NewReaderSize(body, recordSize))

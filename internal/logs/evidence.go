@@ -103,7 +103,7 @@ func (k *Keeper) storedTail(ctx context.Context, a *attempt, c wire.Container) r
 	ctx, cancel := context.WithTimeout(ctx, tailTimeout)
 	defer cancel()
 	k.mu.Lock()
-	f := k.archive(a, c)
+	f := k.archive(a, c).follower
 	k.mu.Unlock()
 	if f.current().extent == nothing {
 		_ = f.wait(ctx) // for its last segment; Save reports its error

@@ -175,7 +175,10 @@ func (f *follower) work(ctx context.Context) {
 			return
 		}
 		pause := min(firstPause<<min(failures-1, 10), lastPause)
-		if o.source.isDriver() && o.follows() {
+		switch {
+		case errors.Is(err, errHandOver):
+			pause = handOver
+		case o.source.isDriver() && o.follows():
 			// Each poll fetches the whole log, so a long one is fetched less often.
 			pause = f.poll + time.Duration(at.past>>20)*time.Second
 		}

@@ -64,7 +64,7 @@ type attempt struct {
 	expiry  *time.Timer
 
 	tails    []*tail // the earliest first
-	archives map[wire.Container]*follower
+	archives map[wire.Container]*archive
 	driver   *wire.Driver // the last one seen
 }
 
@@ -104,7 +104,7 @@ func (k *Keeper) Observe(ref wire.Ref, s Sources) {
 	}
 	for src := range s.all(ref.Namespace) {
 		if k.store != nil {
-			k.archive(a, src.Container).ask(a.ctx, order{src, untilExit})
+			k.archive(a, src.Container).follower.ask(a.ctx, order{src, untilExit})
 		}
 		if !src.failed && !src.going {
 			continue
@@ -161,8 +161,13 @@ func (k *Keeper) hold(ref wire.Ref) (*attempt, func()) {
 	return a, sync.OnceFunc(func() {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		if a.holders--; a.holders == 0 && a.ctx.Err() == nil {
-			a.expiry.Reset(linger)
+		if a.holders--; a.holders > 0 || a.ctx.Err() != nil {
+			return
+		}
+		a.expiry.Reset(linger)
+		// The next holder may be another replica, which can only go on from what is in the store.
+		for _, archive := range a.archives {
+			k.working.Go(func() { archive.hurry(a.ctx) })
 		}
 	})
 }
@@ -219,14 +224,13 @@ func (k *Keeper) addTail(a *attempt, c wire.Container) *tail {
 	return t
 }
 
-func (k *Keeper) archive(a *attempt, c wire.Container) *follower {
+func (k *Keeper) archive(a *attempt, c wire.Container) *archive {
 	if a.archives == nil {
-		a.archives = map[wire.Container]*follower{}
+		a.archives = map[wire.Container]*archive{}
 	}
 	if a.archives[c] == nil {
-		a.archives[c] = k.archives.newFollower(&archive{
-			store: k.store, ref: a.ref, container: c, buffered: &k.buffered, began: time.Now(),
-		})
+		a.archives[c] = &archive{store: k.store, ref: a.ref, container: c, buffered: &k.buffered, began: time.Now()}
+		a.archives[c].follower = k.archives.newFollower(a.archives[c])
 	}
 	return a.archives[c]
 }
@@ -245,9 +249,9 @@ func (a *attempt) dismissAllBut(s Sources) {
 			t.follower.dismiss()
 		}
 	}
-	for c, f := range a.archives {
+	for c, archive := range a.archives {
 		if !present[c] {
-			f.dismiss()
+			archive.follower.dismiss()
 		}
 	}
 }

@@ -47,8 +47,8 @@ func (o order) finished(err error, reads int) bool {
 // permanent reports whether asking again at once is of no use.
 func permanent(err error) bool {
 	_, refused := errors.AsType[kubeletError](err)
-	// The store's client has tried again itself.
-	return refused || unstored(err) || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err) ||
+	// The store's client has tried again itself, and a silent node has had its time.
+	return refused || unstored(err) || errors.Is(err, errSilent) || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err) ||
 		apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)
 }
 

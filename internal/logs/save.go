@@ -1,12 +1,14 @@
 package logs
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/runtender/runtender/internal/store"
 	"github.com/runtender/runtender/internal/wire"
 )
 
@@ -20,22 +22,17 @@ func (k *Keeper) Save(ctx context.Context, ref wire.Ref, s Sources) (location st
 	a, release := k.hold(ref)
 	defer release()
 
-	var unread, early, gaps problems
-	present, followers := k.catchUpArchives(a, s)
-	failures := map[wire.Container]error{}
-	for c, f := range followers {
-		err := f.wait(ctx)
-		if unstored(err) && present[c] || ctx.Err() != nil {
-			return "", []string{fmt.Sprintf("the logs were not stored whole: %v", cmp.Or(err, ctx.Err()))}
-		}
-		if err != nil {
-			failures[c] = err
-		}
+	present, archives := k.catchUpArchives(a, s)
+	failures, err := awaitArchives(ctx, archives, present)
+	var logs []store.Log
+	if err == nil {
+		logs, err = k.store.Logs(ctx, ref)
 	}
-	logs, err := k.store.Logs(ctx, ref)
 	if err != nil {
 		return "", []string{fmt.Sprintf("the logs were not stored whole: %v", err)}
 	}
+
+	var unread, early, gaps problems
 	for _, log := range logs {
 		at, err := parseCursor(log.Cursor)
 		switch c := log.Container; {
@@ -64,19 +61,43 @@ func (k *Keeper) Save(ctx context.Context, ref wire.Ref, s Sources) (location st
 }
 
 // catchUpArchives has every log brought up to date in the store. It returns which logs
-// are still to be had, and the followers of those and of the rest.
-func (k *Keeper) catchUpArchives(a *attempt, s Sources) (present map[wire.Container]bool, followers map[wire.Container]*follower) {
+// are still to be had, and the archives of those and of the rest.
+func (k *Keeper) catchUpArchives(a *attempt, s Sources) (present map[wire.Container]bool, archives []*archive) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	present, followers = map[wire.Container]bool{}, map[wire.Container]*follower{}
 	if a.ctx.Err() != nil {
-		return present, followers
+		return nil, nil
 	}
+	present = map[wire.Container]bool{}
 	for src := range s.all(a.ref.Namespace) {
 		present[src.Container] = true
-		k.archive(a, src.Container).catchUp(a.ctx, src)
+		k.archive(a, src.Container).follower.catchUp(a.ctx, src)
 	}
 	a.dismissAllBut(s)
-	maps.Copy(followers, a.archives)
-	return present, followers
+	return present, slices.Collect(maps.Values(a.archives))
+}
+
+// awaitArchives returns the errors of single logs or, as soon as the store has failed, that error alone.
+func awaitArchives(ctx context.Context, archives []*archive, present map[wire.Container]bool) (map[wire.Container]error, error) {
+	errs := make([]error, len(archives))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, archive := range archives {
+		group.Go(func() error {
+			// The error of a log that is gone may be an old one.
+			if errs[i] = archive.follower.wait(ctx); unstored(errs[i]) && present[archive.container] {
+				return errs[i]
+			}
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	failures := map[wire.Container]error{}
+	for i, err := range errs {
+		if err != nil {
+			failures[archives[i].container] = err
+		}
+	}
+	return failures, nil
 }

@@ -83,6 +83,24 @@ func TestSave(t *testing.T) {
 			a.awaitStored("line 1\n")
 			a.main.print(numbered(2, 100)).exit(0)
 		}},
+		"a worker that takes over just after a rotation waits for the other's segment": {want: "one\ntwo\nthree\n", story: func(a *archiving) {
+			a.main.print("one\n")
+			a.awaitStored("one\n")
+			first, release := a.keeper, a.keeper.Hold(ref)
+			archive := first.attempts[keyOf(ref)].archives[a.main.id()]
+			archive.mu.Lock()
+			archive.began = archive.began.Add(-24 * time.Hour) // so that its timer is minutes away
+			archive.mu.Unlock()
+			a.main.print("two\n").rotate().print("three\n")
+			eventually(a.T, func(t *assert.CollectT) { assert.EqualValues(t, len("two\nthree\n"), first.buffered.Load()) })
+
+			a.keeper = a.node.keeper(a.T, a.store)
+			a.observe()
+			eventually(a.T, func(t *assert.CollectT) { assert.Greater(t, a.node.requestCount(), 1) })
+			release()
+			a.awaitStored("one\ntwo\nthree\n")
+			a.main.exit(0)
+		}},
 		"a container that still runs is stored up to now": {want: "one\n", story: func(a *archiving) {
 			a.main.print("one\n")
 		}},
