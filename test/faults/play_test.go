@@ -1,0 +1,205 @@
+//go:build e2e
+
+package faults
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/runtender/runtender/test/rig"
+)
+
+// play is one run of a story, with the things that its user can do. Each of them is tried until
+// it works, since Temporal may be down; after one has failed for good, the rest do nothing.
+type play struct {
+	*world
+	*evidence
+	ctx  context.Context
+	rand *rand.Rand
+	err  error
+}
+
+// play acts out a story, waits for the run to close, and notes what is in the cluster at that moment.
+func (w *world) play(ctx context.Context, s story, seed uint64) *play {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	p := &play{world: w, ctx: ctx, rand: rand.New(rand.NewPCG(seed, 0))}
+	p.evidence = &evidence{name: s.name, id: fmt.Sprintf("%010x", p.rand.Uint64()>>24), want: s.want}
+	p.dawdle(stagger)
+	s.act(p)
+	p.close()
+	p.until("the run's objects", func() (err error) {
+		p.atClose, err = w.objects(ctx, p.ownLabel())
+		return err
+	})
+	return p
+}
+
+func (p *play) until(what string, try func() error) {
+	if p.err == nil {
+		p.err = rig.Until(p.ctx, what, try)
+	}
+}
+
+func (p *play) ownLabel() metav1.ListOptions {
+	return metav1.ListOptions{LabelSelector: "runtender.io/run-id=" + p.id}
+}
+
+// dawdle lets a random part of d pass.
+func (p *play) dawdle(d time.Duration) { rig.Sleep(p.ctx, time.Duration(p.rand.Int64N(int64(d)))) }
+
+func (p *play) start(job *batchv1.Job, options rig.Spec, companions ...string) {
+	p.until("the start", func() error {
+		text, err := json.Marshal(job)
+		if err != nil {
+			return err
+		}
+		spec := rig.Spec{"id": p.id, "manifest": strings.Join(append(companions, string(text)), "\n---\n")}
+		maps.Copy(spec, options)
+		return p.Start(p.ctx, p.workload(1), spec)
+	})
+}
+
+func (p *play) close() {
+	p.until("the run to close", func() error {
+		_, err := p.Closed(p.ctx, p.workload(1))
+		return err
+	})
+}
+
+// cancel uses either of the two ways.
+func (p *play) cancel() {
+	bySignal := p.rand.IntN(2) == 0
+	p.until("the cancel", func() (err error) {
+		if bySignal {
+			err = p.Temporal.SignalWorkflow(p.ctx, p.workload(1), "", "cancel", nil)
+		} else {
+			err = p.Temporal.CancelWorkflow(p.ctx, p.workload(1), "")
+		}
+		if _, closed := errors.AsType[*serviceerror.NotFound](err); closed {
+			return nil
+		}
+		return err
+	})
+}
+
+func (p *play) reach(phase string) {
+	p.awaitMemo("phase "+phase, func(s status) bool { return s.Phase == phase })
+}
+
+func (p *play) reachBackoff() {
+	p.awaitMemo("the pause after an attempt", func(s status) bool {
+		return s.Phase == "Pending" && len(s.Attempts) > 0 && s.Attempts[0].Phase == "Failed"
+	})
+}
+
+// awaitMemo reads the status that needs no worker. A run that closes first is left to the checker.
+func (p *play) awaitMemo(what string, done func(status) bool) {
+	p.until(what, func() error {
+		memo, closed, err := p.Memo(p.ctx, p.workload(1))
+		if err != nil {
+			return err
+		}
+		var s status
+		if closed || json.Unmarshal(memo, &s) == nil && done(s) {
+			return nil
+		}
+		rig.Sleep(p.ctx, 500*time.Millisecond) // dozens of runs ask at once
+		return fmt.Errorf("the status is %s", memo)
+	})
+}
+
+func (p *play) seeJob() {
+	p.until("the Job", func() error {
+		_, err := p.Witness.Await(p.ctx, p.workload(1), func(rig.Sighting) bool { return true })
+		return err
+	})
+}
+
+func (p *play) hearLastWords() {
+	p.reach("Running")
+	p.until("the pod's last words", func() error {
+		pods := p.Admin.CoreV1().Pods(p.Namespace)
+		list, err := pods.List(p.ctx, p.ownLabel())
+		if err != nil || len(list.Items) == 0 {
+			return errors.Join(errors.New("no pod"), err)
+		}
+		text, err := pods.GetLogs(list.Items[0].Name, &corev1.PodLogOptions{}).DoRaw(p.ctx)
+		if !strings.Contains(string(text), lastWords(p.workload(1))) {
+			return errors.Join(fmt.Errorf("the log is %q", text), err)
+		}
+		return nil
+	})
+}
+
+// admit does what a queue does when the Job's turn comes.
+func (p *play) admit() {
+	p.until("the Job to resume", func() error {
+		_, err := p.Admin.BatchV1().Jobs(p.Namespace).Patch(p.ctx, p.workload(1), types.MergePatchType,
+			[]byte(`{"spec": {"suspend": false}}`), metav1.PatchOptions{})
+		return err
+	})
+}
+
+func (p *play) delete(as kubernetes.Interface, resource, name string) {
+	p.until("the delete of "+name, func() error {
+		options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+		if resource == "jobs" {
+			return as.BatchV1().Jobs(p.Namespace).Delete(p.ctx, name, options)
+		}
+		return as.CoreV1().ConfigMaps(p.Namespace).Delete(p.ctx, name, options)
+	})
+}
+
+// onCreate lays a trap for the create of the run's Job.
+func (p *play) onCreate(handle handler) *rule {
+	return p.proxy.add(&rule{trap: true, handle: handle, match: func(c call) bool {
+		return c.is(http.MethodPost, "jobs") && p.concerns(string(c.body))
+	}})
+}
+
+// disguise gives a bystander the run's labels, which must not make it the run's.
+func (p *play) disguise(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Labels: map[string]string{
+		"app.kubernetes.io/managed-by": "runtender", "runtender.io/name": p.name, "runtender.io/run-id": p.id, "runtender.io/attempt": "1",
+	}}
+}
+
+func (p *play) lookalike() string { return p.workload(1) + "-bystander" }
+
+func (p *play) plantLookalike() {
+	p.bystander = "configmaps/" + p.lookalike()
+	p.until("the bystander", func() error {
+		_, err := p.Admin.CoreV1().ConfigMaps(p.Namespace).Create(p.ctx, &corev1.ConfigMap{ObjectMeta: p.disguise(p.lookalike())}, metav1.CreateOptions{})
+		return err
+	})
+}
+
+func (p *play) plantNamesake() {
+	p.bystander = "jobs/" + p.workload(1)
+	p.createIdleJob(p.Admin, p.workload(1))
+}
+
+// createIdleJob creates a Job with the run's labels that has no pod, and could start at any time.
+func (p *play) createIdleJob(as kubernetes.Interface, name string) {
+	job := rig.FakeJob(name)
+	job.ObjectMeta, job.Spec.Suspend = p.disguise(name), new(true)
+	p.until("Job "+name, func() error {
+		_, err := as.BatchV1().Jobs(p.Namespace).Create(p.ctx, job, metav1.CreateOptions{})
+		return err
+	})
+}

@@ -1,0 +1,124 @@
+//go:build e2e
+
+package faults
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/runtender/runtender/test/rig"
+)
+
+// sabotage breaks each promise in the real cluster, in the order of promises. What it does with
+// the workers' account looks, in the audit log, exactly like the deed of a faulty worker.
+var sabotage = []story{
+	{"created-twice", once(canceled), func(p *play) {
+		p.start(rig.HeldJob(p.name), nil)
+		p.reach("Running")
+		p.createIdleJob(p.account.Client, p.workload(1)+"-again")
+		p.cancel()
+	}},
+	{"told-a-lie", once(completes), func(p *play) {
+		p.onCreate(func(call, func() (*http.Response, error)) (*http.Response, error) {
+			return refusal(http.StatusUnprocessableEntity, "Invalid"), nil
+		})
+		p.start(rig.FakeJob(p.name), nil)
+	}},
+	{"created-late", once(completes), func(p *play) {
+		p.start(rig.FakeJob(p.name), nil)
+		p.close()
+		p.createIdleJob(p.account.Client, p.workload(1))
+	}},
+	{"deleted-early", once(canceled), func(p *play) {
+		p.start(rig.HeldJob(p.name), nil, companion)
+		p.reach("Running")
+		p.until("the companion's delete", func() error {
+			list, err := p.Admin.CoreV1().ConfigMaps(p.Namespace).List(p.ctx, p.ownLabel())
+			if err != nil || len(list.Items) == 0 {
+				return err
+			}
+			return p.account.Client.CoreV1().ConfigMaps(p.Namespace).Delete(p.ctx, list.Items[0].Name, metav1.DeleteOptions{})
+		})
+		p.cancel()
+	}},
+	{"deleted-by-label", once(completes), func(p *play) {
+		p.plantLookalike()
+		p.start(rig.FakeJob(p.name), nil)
+		p.close()
+		p.delete(p.account.Client, "configmaps", p.lookalike())
+	}},
+	{"cut-short", once(succeeds), func(p *play) {
+		p.start(rig.RealJob(p.name, "sleep 3600"), nil)
+		p.reach("Running")
+		p.delete(p.account.Client, "jobs", p.workload(1))
+	}},
+}
+
+// forgeries each change one fact in the evidence of a sound run, for the breaches that sabotage does not reach.
+var forgeries = []struct {
+	name   string
+	forge  func(*evidence)
+	breach string
+}{
+	{"the audit log has a second create", func(e *evidence) { e.requests = slices.Concat(e.requests, e.requests) }, "created 2 times"},
+	{"the audit log has a second delete", func(e *evidence) {
+		e.requests = slices.Concat(e.requests, filter(e.requests, func(r rig.Request) bool { return r.Did("delete") }))
+	}, "deleted 2 times"},
+	{"the run stays open", func(e *evidence) { e.closed = time.Time{} }, "never closed"},
+	{"the workflow closes otherwise than its status says", func(e *evidence) { e.closedAs = "Failed" }, "closed as Failed"},
+	{"the attempt is not recorded", func(e *evidence) { e.status.Attempts = nil }, "attempt 1 is"},
+	{"the exit code is wrong", func(e *evidence) { e.status.ExitCode = new(1) }, "lacks exit code 0"},
+	{"the record is lost in silence", func(e *evidence) { e.stored = nil }, "no record"},
+	{"the record disagrees", func(e *evidence) { e.stored = &status{Reason: "Unknown"} }, "record says Unknown"},
+	{"a cancel overrides an outcome", func(e *evidence) {
+		e.want.races, e.canceled, e.closedAs = true, e.closed, "Canceled"
+		e.status.Phase, e.status.Reason = "Canceled", "Canceled"
+	}, "the truth is Completed"},
+	{"a pod runs at the close", func(e *evidence) { e.atClose = []object{{"pods/p", 1, true}} }, "could still run"},
+	{"a create comes after the close", func(e *evidence) { e.closed = e.requests[0].At.Add(-time.Second) }, "was created"},
+	{"the log reaches the history late", func(e *evidence) {
+		e.history = filter(e.history, func(entry entry) bool { return !strings.Contains(entry.json, "last words") })
+	}, "before the history had the log"},
+	{"the log tail is lost", func(e *evidence) { e.status.LogTail = nil }, "the log tail is"},
+	{"a companion leaks", func(e *evidence) { e.atClose = []object{{"configmaps/c", 1, false}} }, "left behind"},
+	{"a failure is not kept", func(e *evidence) { e.want = once(exits7) }, "was not kept"},
+	{"teardown is not complete", func(e *evidence) { e.status.Teardown.CompletedAt = time.Time{} }, "teardown is recorded as"},
+}
+
+func TestCheckerSeesBrokenPromises(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	plays := make([]*play, len(sabotage)+1)
+	var all sync.WaitGroup
+	for i, s := range append(slices.Clone(sabotage), everyStep) {
+		all.Go(func() { plays[i] = w.play(t.Context(), s, uint64(i)) })
+	}
+	all.Wait()
+	for _, p := range plays {
+		require.NoError(t, p.err, p.name)
+	}
+	w.gather(t, plays)
+	sound := plays[len(sabotage)].evidence
+	require.Empty(t, judge(sound), "the run that was left alone")
+
+	for i, promise := range promises {
+		t.Run(promise.name, func(t *testing.T) {
+			assert.Contains(t, strings.Join(judge(plays[i].evidence), "\n"), promise.name+": ")
+		})
+	}
+	for _, forgery := range forgeries {
+		t.Run(forgery.name, func(t *testing.T) {
+			forged := *sound
+			forgery.forge(&forged)
+			assert.Contains(t, strings.Join(judge(&forged), "\n"), forgery.breach)
+		})
+	}
+}
