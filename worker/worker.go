@@ -100,7 +100,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	var background sync.WaitGroup
 	defer w.cluster.Close()
 	if w.store != nil {
-		defer w.store.Close() //nolint:errcheck // Every write has been checked by itself.
+		defer w.store.Close()
 	}
 	keeper := logs.NewKeeper(w.cluster.Typed, w.store, w.options.Logger)
 	defer keeper.Close()

@@ -107,7 +107,8 @@ func (r *execution) enter(phase run.Phase, at time.Time) {
 	if len(timeline) == maxTimeline {
 		timeline = slices.Delete(timeline, maxTimeline/2, maxTimeline/2+1)
 	}
-	r.Status.Timeline = append(timeline, run.Transition{Phase: phase, At: at.UTC()})
+	timeline = append(timeline, run.Transition{Phase: phase, At: at.UTC()})
+	r.Status.Timeline = timeline
 }
 
 func (r *execution) setCondition(ctx workflow.Context, kind, status, reason string) {

@@ -36,7 +36,7 @@ type Client struct {
 
 	mu      sync.Mutex
 	watches map[watchKey]*watch
-	running context.Context //nolint:containedctx // It is the life of the watches, not of a request.
+	running context.Context // the life of the watches
 	stop    context.CancelFunc
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -70,10 +71,7 @@ func (r *Registry) Prepare(ctx context.Context) error {
 
 // usable asks with a query, which needs no operator's rights and fails on any unknown attribute.
 func (r *Registry) usable(ctx context.Context) bool {
-	query := fmt.Sprintf("WorkflowId = '%s'", wire.DryRunID)
-	for _, name := range attributes {
-		query += fmt.Sprintf(" AND %s = 'x'", name)
-	}
+	query := "WorkflowId = 'x' AND " + strings.Join(attributes, " = 'x' AND ") + " = 'x'"
 	_, err := r.client.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query})
 	return err == nil
 }
