@@ -13,8 +13,8 @@ import (
 const (
 	ttlField       = "ttlSecondsAfterFinished"
 	defaultKeepFor = 24 * time.Hour
-	// backstop is how long a finished workload outlasts its retention if no worker ever comes back.
-	backstop = 30 * 24 * time.Hour
+	// backstopSeconds is how long a finished workload outlasts its retention if no worker ever comes back.
+	backstopSeconds = 30 * 24 * 60 * 60
 )
 
 func (m *Manifest) keepFor() run.Duration {
@@ -30,9 +30,9 @@ func (m *Manifest) keepFor() run.Duration {
 
 func (r *rendering) cleanup() run.Cleanup { return cmp.Or(r.spec.Cleanup, run.CleanupAuto) }
 
-// backstopSeconds is a TTL that cannot erase an outcome while the worker is down.
-func (r *rendering) backstopSeconds() int64 {
-	return min(int64(time.Duration(r.ref.KeepFor)/time.Second)+int64(backstop/time.Second), math.MaxInt32)
+// backstop is a TTL that cannot erase an outcome while the worker is down.
+func (r *rendering) backstop() int64 {
+	return min(int64(time.Duration(r.ref.KeepFor)/time.Second)+backstopSeconds, math.MaxInt32)
 }
 
 // replaceTimers sets fields of the workload's spec, removing those given as nil, and notes in the

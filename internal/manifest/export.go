@@ -38,7 +38,7 @@ func forgetServer(doc *document, r *report) {
 	if owners := metadata.at("ownerReferences"); len(owners.list()) > 0 && !exported {
 		r.warn(owners, "left out, because the run decides when this object goes")
 	}
-	if metadata.at("annotations", wire.AnnotationOwner).exists() {
+	if metadata.at("annotations", wire.AnnotationWorkload).exists() && spec.at(ttlField).number() >= backstopSeconds {
 		spec.remove(ttlField) // an earlier run's backstop
 	}
 	if exported {

@@ -96,7 +96,7 @@ func (j job) adapt(r *rendering) error {
 	if r.cleanup() == run.CleanupNever && !spec.at(ttlField).exists() {
 		return nil
 	}
-	return r.replaceTimers(map[string]any{ttlField: r.backstopSeconds()})
+	return r.replaceTimers(map[string]any{ttlField: r.backstop()})
 }
 
 func (job) addHeadlessService(r *rendering) {

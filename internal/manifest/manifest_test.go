@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -241,6 +242,7 @@ func TestSecretValuesAreNeverShown(t *testing.T) {
 			require.NoError(t, err)
 			assert.Contains(t, printed, redacted)
 			assert.NotContains(t, printed+strings.Join(objects.Warnings, ""), "73519048")
+			assert.NotContains(t, fmt.Sprint(objects.List()), "73519048")
 			submitted, err := objects.Companions[0].MarshalJSON()
 			require.NoError(t, err)
 			assert.Contains(t, string(submitted), "73519048")

@@ -14,10 +14,13 @@ import (
 // and warns of those that may be references.
 func (r *rendering) rewriteMentions() {
 	h := r.hosts()
+	for name, value := range r.spec.Env {
+		r.env[name], _ = h.rewrite(value)
+	}
 	for _, doc := range slices.Concat([]*document{r.workload}, r.companions) {
 		doc.root().walk(func(f field) bool {
 			switch text := f.text(); {
-			case text == "":
+			case text == "", f.parent.key == "env" && r.env[f.parent.at("name").text()] != "": // which the run replaces
 			case f.parent.key == "annotations":
 				r.warnOfHosts(h, f, text)
 				r.warnOfObjects(h, f)

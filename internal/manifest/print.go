@@ -18,7 +18,18 @@ func (o *Objects) All() []*unstructured.Unstructured {
 }
 
 // YAML returns every object as a document, with the values of Secrets hidden.
-func (o *Objects) YAML() (string, error) {
+func (o *Objects) YAML() (string, error) { return write(o.printable()) }
+
+// List returns every object in a Kubernetes List, with the values of Secrets hidden.
+func (o *Objects) List() map[string]any {
+	var items []any
+	for _, doc := range o.printable() {
+		items = append(items, doc.object)
+	}
+	return map[string]any{"apiVersion": "v1", "kind": "List", "items": items}
+}
+
+func (o *Objects) printable() []*document {
 	var documents []*document
 	for _, object := range o.All() {
 		doc := &document{object: object.DeepCopy().Object}
@@ -28,7 +39,7 @@ func (o *Objects) YAML() (string, error) {
 		}
 		documents = append(documents, doc)
 	}
-	return write(documents)
+	return documents
 }
 
 // redact hides all but what is known to be harmless, since values also turn up under a misspelt

@@ -76,11 +76,11 @@ func (rayJob) timers(r *rendering) map[string]any {
 	hasTimer := spec.at(shutdown).isTrue() || spec.at(strategy).exists() || spec.at(policy).exists()
 	switch {
 	case spec.at(shutdown).isTrue():
-		timers[ttlField] = r.backstopSeconds()
+		timers[ttlField] = r.backstop()
 	case borrowsCluster(spec): // which is not ours to shut down
 	case isQueued(r.workload, r.spec): // Kueue would refuse the patch that turns shutdown off again
 	case hasTimer || r.cleanup() != run.CleanupNever:
-		timers[shutdown], timers[ttlField] = true, r.backstopSeconds()
+		timers[shutdown], timers[ttlField] = true, r.backstop()
 	}
 	return timers
 }

@@ -111,6 +111,12 @@ func TestEnvComesFirstAndReplaces(t *testing.T) {
 	}, render(t, text, run.Spec{Env: map[string]string{"LR": "0.1"}}, first).Pods[0].Containers[0].Env)
 }
 
+func TestHostNamesInTheSpecsEnvAreRewritten(t *testing.T) {
+	spec := run.Spec{AllowInlineSecrets: true, Env: map[string]string{"LEADER": "train-1.peers"}}
+	env := render(t, fixture(t, "companions"), spec, first).Pods[0].Containers[0].Env
+	assert.Contains(t, env, corev1.EnvVar{Name: "LEADER", Value: "train-k3x9q2m7ab-1.train-k3x9q2m7ab-peers"})
+}
+
 func TestMainContainer(t *testing.T) {
 	const two = "containers: [{name: proxy, image: a}, {name: app, image: b}]"
 	for name, test := range map[string]struct{ text, flag, want string }{
@@ -184,8 +190,9 @@ func TestWhatCannotBeRewrittenIsNamed(t *testing.T) {
 			documents(fixture(t, "job", "spec: {template: {metadata: {annotations: {inject: settings}}}}"), configMap),
 			[]string{`spec.template.metadata.annotations.inject: "settings"`},
 		},
-		"a host name in a Secret":        {documents(container(""), service, secret), []string{"Secret token: data.url: holds a host name"}},
-		"a Service outside the manifest": {container(""), []string{"spec.template.spec.subdomain: names a Service that is not in the manifest"}},
+		"but not a variable that the run replaces": {documents(container("env: [{name: RUNTENDER_WORKLOAD, value: train}]"), service), nil},
+		"a host name in a Secret":                  {documents(container(""), service, secret), []string{"Secret token: data.url: holds a host name"}},
+		"a Service outside the manifest":           {container(""), []string{"spec.template.spec.subdomain: names a Service that is not in the manifest"}},
 		"a Secret of a shared account": {
 			documents(fixture(t, "job"), secret, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}, imagePullSecrets: [{name: token}]}"),
 			[]string{"ServiceAccount a: imagePullSecrets[0]: names a Secret that is renamed"},

@@ -20,6 +20,7 @@ items:
       note: kept
       kubectl.kubernetes.io/last-applied-configuration: "{}"
       runtender.io/owner-token: earlier
+      runtender.io/workload: nightly
       runtender.io/retain-until: forever
   spec:
     manualSelector: false
