@@ -29,6 +29,7 @@ type execution struct {
 
 // describe reads an execution, the current one if runID is empty, or whichever has succeeded it.
 func (c *Client) describe(ctx context.Context, workflowID, runID string) (execution, error) {
+	//nolint:staticcheck // Its successor, DescribeWorkflow, panics on a response with no search attributes.
 	response, err := c.temporal.DescribeWorkflowExecution(ctx, workflowID, runID)
 	info := response.GetWorkflowExecutionInfo()
 	if isNotFound(err) || err == nil && info.GetType().GetName() != run.WorkflowType {

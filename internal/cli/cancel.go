@@ -68,7 +68,7 @@ func (a *app) awaitRelease(ctx context.Context, handle *starter.Run, f format) e
 		return err
 	}
 	if final.Teardown.State == run.TeardownIncomplete {
-		return exitStatus(exitUnable)
+		return exitError(exitUnable)
 	}
 	return nil
 }

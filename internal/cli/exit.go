@@ -20,10 +20,10 @@ const (
 	exitInterrupted = 130
 )
 
-// exitStatus ends a command that has already said why.
-type exitStatus int
+// exitError ends a command that has already said why.
+type exitError int
 
-func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // exitWith returns the outcome of a closed run as the command's own.
 func exitWith(final run.Status) error {
@@ -31,9 +31,9 @@ func exitWith(final run.Status) error {
 	case run.Succeeded:
 		return nil
 	case run.Canceled:
-		return exitStatus(exitCanceled)
+		return exitError(exitCanceled)
 	default:
-		return exitStatus(exitFailed)
+		return exitError(exitFailed)
 	}
 }
 
@@ -55,7 +55,7 @@ func (a *app) exit(ctx context.Context, err error) int {
 	if err == nil {
 		return exitDone
 	}
-	if code, ok := errors.AsType[exitStatus](err); ok {
+	if code, ok := errors.AsType[exitError](err); ok {
 		return int(code)
 	}
 	if ctx.Err() != nil {

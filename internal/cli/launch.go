@@ -46,7 +46,7 @@ func (a *app) launch(ctx context.Context, l *launch, spec run.Spec, source strin
 		return usageError(err)
 	}
 	if l.dryRun != "" {
-		return a.dryRun(ctx, spec, source, l.dryRun)
+		return a.dryRun(ctx, spec, source, l.dryRun, *l.output)
 	}
 	// The starter checks this too, but only once Temporal answers, and cannot name the file.
 	if _, err := manifest.Load(spec, source); err != nil {
