@@ -54,6 +54,13 @@ type watch struct {
 	followers map[topic]map[*View]struct{}
 }
 
+func newWatch(query Query, stop context.CancelFunc) *watch {
+	return &watch{
+		query: query, stop: stop, synced: make(chan struct{}), denied: make(chan struct{}),
+		objects: map[topic]map[string]any{}, departed: map[topic][]*corev1.Pod{}, followers: map[topic]map[*View]struct{}{},
+	}
+}
+
 // acquire returns the running watch for id, and starts it if need be.
 func (c *Client) acquire(id watchKey) *watch {
 	c.mu.Lock()
@@ -89,11 +96,7 @@ func (c *Client) release(id watchKey, w *watch) {
 func (c *Client) start(id watchKey) *watch {
 	// The reflector would log each retry; a refusal is logged once, below.
 	ctx, stop := context.WithCancel(logr.NewContext(c.running, logr.Discard()))
-	w := &watch{
-		query: id.source.query(), stop: stop, synced: make(chan struct{}), denied: make(chan struct{}),
-		objects: map[topic]map[string]any{}, departed: map[topic][]*corev1.Pod{}, followers: map[topic]map[*View]struct{}{},
-	}
-	api := id.source.lister(c, id.namespace)
+	w, api := newWatch(id.source.query(), stop), id.source.lister(c, id.namespace)
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		Logger:    new(logr.Discard()),
 		Transform: id.source.convert,
