@@ -1,0 +1,231 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/harness"
+)
+
+const chartDir = "deploy/chart"
+
+// In HTTP mode the driver's log comes through the API server's pod proxy, which takes a right of its own.
+const restrictedRayJob = `
+apiVersion: ray.io/v1
+kind: RayJob
+metadata: {name: restricted}
+spec:
+  entrypoint: echo hello from ray
+  submissionMode: HTTPMode
+  rayClusterSpec:
+    headGroupSpec:
+      rayStartParams: {num-cpus: "1", object-store-memory: "100000000", disable-usage-stats: "true"}
+      template:
+        spec:
+          terminationGracePeriodSeconds: 1
+          securityContext: {runAsNonRoot: true, runAsUser: 1000, seccompProfile: {type: RuntimeDefault}}
+          containers:
+            - name: head
+              image: ` + harness.RayImage + `
+              securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+`
+
+func TestChartRunsAJobAndARayJobThroughARollingRestart(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	release := newRelease(t, e)
+	release.deploy("rbac.companions=true,rbac.ray=true,rbac.kueue=true,rbac.nodes=true,rbac.secrets=true")
+	before := release.pods()
+	require.Len(t, before, 2)
+
+	ray := e.Submit(restrictedRayJob)
+	job := e.Submit(harness.Job("restricted").Held("echo before", harness.Hold, "echo after").Pod(restrictPod).YAML())
+	job.UntilPhase(run.Running)
+	uid := e.Job(job.WorkflowID).UID
+
+	// The new pods reach Temporal over mTLS and with an API key, which puts those settings to use too.
+	gateway, settings := release.secureTemporal()
+	release.deploy(settings)
+	e.Eventually("the old workers to go", func() error {
+		if now := release.pods(); slices.Contains(now, before[0]) || slices.Contains(now, before[1]) {
+			return fmt.Errorf("the pods are %v", now)
+		}
+		return nil
+	})
+	assert.Positive(t, gateway.served.Load())
+	assert.Equal(t, uid, e.Job(job.WorkflowID).UID)
+	job.Release()
+
+	for r, log := range map[*harness.Run]string{job: "before\nafter\n", ray: "hello from ray\n"} {
+		status := r.Wait()
+		require.Equal(t, run.Succeeded, status.Phase, harness.JSON(status))
+		assert.Len(t, status.Attempts, 1)
+		require.NotEmpty(t, status.LogTail, harness.JSON(status))
+		assert.Contains(t, status.LogTail[0].Text, log)
+		r.RequireGone()
+	}
+	assert.Equal(t, []string{job.WorkflowID}, release.Created("jobs"))
+	assert.Equal(t, []string{ray.WorkflowID}, release.Created("rayjobs"))
+	for _, request := range release.Audit() {
+		assert.NotEqual(t, http.StatusForbidden, request.Response.Code, "the chart lacks a right: %s", request)
+	}
+
+	// This is the command that the chart's notes suggest.
+	release.kubectl("exec", "deployment/runtender", "--", "/runtender", "check", "--namespaces", e.Namespace)
+}
+
+func TestChartGrantsOnlyWhatIsSwitchedOn(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	const required = "jobs pods pods/log events"
+	for _, tt := range []struct {
+		name, values string
+		want         map[string]string // resources by namespace; "" is the whole cluster
+	}{
+		{"by default, Jobs in one namespace", "", map[string]string{"default": required}},
+		{"each namespace gets a role", "namespaces={a,b}", map[string]string{"a": required, "b": required}},
+		{"all namespaces share one", "allNamespaces=true", map[string]string{"": required}},
+		{"nodes alone are cluster-wide", "rbac.nodes=true", map[string]string{"default": required, "": "nodes"}},
+		{"Secrets", "rbac.secrets=true", map[string]string{"default": required + " secrets"}},
+		{"Kueue", "rbac.kueue=true", map[string]string{"default": required + " workloads"}},
+		{"Ray", "rbac.ray=true", map[string]string{"default": required + " rayjobs rayclusters services pods/proxy"}},
+		{"companions", "rbac.companions=true", map[string]string{
+			"default": required + " configmaps services networkpolicies persistentvolumeclaims serviceaccounts",
+		}},
+		{"nothing, for those who grant rights themselves", "rbac.create=false,rbac.nodes=true", map[string]string{}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			got := map[string]string{}
+			for document := range strings.SplitSeq(renderChart(e.For(t), tt.values).OK().Stdout, "\n---\n") {
+				var role rbacv1.Role
+				require.NoError(t, yaml.Unmarshal([]byte(document), &role))
+				for _, rule := range role.Rules {
+					got[role.Namespace] = strings.TrimSpace(got[role.Namespace] + " " + strings.Join(rule.Resources, " "))
+				}
+			}
+			assert.Equal(t, tt.want, got)
+		})
+	}
+}
+
+func TestChartRefusesValuesThatCannotWork(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	for _, tt := range []struct{ name, values, want string }{
+		{"Temporal has no address", "temporal.address=", "/temporal/address"},
+		{"a switch is misspelled", "rbac.rey=true", "rey"},
+		{"no namespace is served", "namespaces=null", "set namespaces or allNamespaces"},
+		{"the Secret policy may not read Secrets", "secretPolicy=owned", "set rbac.secrets"},
+		{"a file store would go with its pod", "store.url=file:///tmp", "set store.claim"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			assert.Contains(t, renderChart(e.For(t), tt.values).Exits(1).Stderr, tt.want)
+		})
+	}
+}
+
+func renderChart(e *harness.Env, values string) harness.Result {
+	return e.Spawn(e.Command("helm", "template", "runtender", chartDir,
+		"--set", "image.repository=runtender,temporal.address=temporal:7233", "--set", values)).Wait()
+}
+
+func restrictPod(pod *corev1.PodSpec) {
+	pod.SecurityContext = &corev1.PodSecurityContext{
+		RunAsNonRoot: new(true), RunAsUser: new(int64(65534)),
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	pod.Containers[0].SecurityContext = &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+}
+
+// A chartRelease lives in a namespace of its own, where its service account has the name that the
+// harness looks for in the audit log.
+type chartRelease struct {
+	*harness.Env
+	t      *testing.T
+	values string
+}
+
+// nodeAddress is where pods find the sandbox's node.
+const nodeAddress = "10.244.0.1"
+
+// newRelease gives the node an image, and puts both namespaces under the restricted Pod Security level.
+func newRelease(t *testing.T, served *harness.Env) *chartRelease {
+	t.Helper()
+	r := &chartRelease{Env: served.With(), t: t}
+	r.Namespace += "-system"
+	r.values = fmt.Sprintf("image.repository=sandbox.test/runtender,image.tag=%s,temporal.address=%s:7233,temporal.taskQueue=%s,"+
+		"namespaces={%s},serviceAccount.name=worker,resources.requests.cpu=10m", r.Queue, nodeAddress, r.Queue, served.Namespace)
+
+	dist, image := t.TempDir(), "sandbox.test/runtender:"+r.Queue
+	makeRelease(t, "image", "DIST="+dist, "IMAGE="+image)
+	shellOut(t, dist, harness.Sandbox, "import", filepath.Join(dist, "image.tar"))
+
+	r.kubectl("create", "namespace", r.Namespace)
+	r.kubectl("label", "namespace", r.Namespace, served.Namespace, "pod-security.kubernetes.io/enforce=restricted")
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(r.kubectl("get", "pods,events"), r.kubectl("logs", "--selector=app.kubernetes.io/name=runtender", "--tail=40", "--ignore-errors"))
+		}
+		r.helm("uninstall", "runtender", "--ignore-not-found")
+		r.kubectl("delete", "namespace", r.Namespace, "--wait=false")
+	})
+	return r
+}
+
+// deploy installs or upgrades the release with more values, and waits until it is ready.
+func (r *chartRelease) deploy(values string) {
+	r.t.Helper()
+	r.values += "," + values
+	r.helm("upgrade", "--install", "runtender", chartDir, "--set", r.values, "--wait", "--timeout=3m")
+}
+
+// secureTemporal puts a gateway where pods can reach it, and returns the values that use it.
+func (r *chartRelease) secureTemporal() (*gateway, string) {
+	t := r.t
+	t.Helper()
+	g := startGateway(t, r.Env, "unix", filepath.Join(t.TempDir(), "s"))
+	_, port, err := net.SplitHostPort(r.FreeAddress())
+	require.NoError(t, err)
+	relay := r.Command(harness.Sandbox, "inside", "socat", "TCP-LISTEN:"+port+",fork,reuseaddr", "UNIX-CONNECT:"+g.address)
+	relay.Env, relay.SysProcAttr = nil, &syscall.SysProcAttr{Setpgid: true}
+	group := r.Spawn(relay).PID()
+	t.Cleanup(func() { assert.NoError(t, syscall.Kill(-group, syscall.SIGKILL)) })
+
+	r.kubectl("create", "secret", "generic", "ca", "--from-file=ca.crt="+g.authority.certFile)
+	r.kubectl("create", "secret", "tls", "client", "--cert", g.client.certFile, "--key", g.client.keyFile)
+	r.kubectl("create", "secret", "generic", "key", "--from-literal=api-key="+gatewayKey)
+	return g, "temporal.address=" + net.JoinHostPort(nodeAddress, port) + ",temporal.tls.serverName=" + gatewayName +
+		",temporal.tls.caSecret=ca,temporal.tls.clientSecret=client,temporal.apiKey.secret=key"
+}
+
+func (r *chartRelease) pods() []string {
+	r.t.Helper()
+	return strings.Fields(r.kubectl("get", "pods", "--output=name"))
+}
+
+func (r *chartRelease) kubectl(args ...string) string {
+	r.t.Helper()
+	return r.Kubectl(append([]string{"--namespace", r.Namespace}, args...)...)
+}
+
+func (r *chartRelease) helm(args ...string) {
+	r.t.Helper()
+	r.Spawn(r.Command("helm", append(args, "--namespace", r.Namespace)...)).Wait().OK()
+}
