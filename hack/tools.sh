@@ -22,7 +22,7 @@ pin() {
     runtime) echo debian "$(debian_release)" containerd runc containernetworking-plugins busybox-static ;;
     # The last word of an image's pin is the revision of its recipe in sandbox/lib/images.sh.
     base-images) echo base_images "$(debian_release)" r1 ;;
-    ray-image) echo ray_image 2.54.0 "$(debian_release)" r1 ;;
+    ray-image) echo ray_image 2.54.0 "$(debian_release)" r2 ;;
     *) die "no tool is named $1" ;;
   esac
 }

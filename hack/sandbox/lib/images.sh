@@ -59,5 +59,6 @@ install_ray_image() (
 # Conda writes its prefix into scripts, so Ray is installed at the path that it has in the image.
 install_ray() {
   mount --bind "$1/opt" /opt
-  install_conda /opt/ray "ray-default=$2"
+  # KubeRay probes a cluster that states no rayVersion with options that crash busybox's wget.
+  install_conda /opt/ray "ray-default=$2" wget
 }
