@@ -102,7 +102,7 @@ linters:
             - {pkg: gocloud.dev, desc: this layer opens no bucket}
         starter:
           list-mode: lax
-          files: ["**/starter/*.go", "!$test"]
+          files: ["**/starter/*.go", "!**/examples/**", "!$test"]
           allow:
             - github.com/runtender/runtender/run
             - github.com/runtender/runtender/internal/wire
