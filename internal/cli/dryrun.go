@@ -20,7 +20,7 @@ import (
 
 // dryRun prints the objects of a run's first attempt, and starts nothing. In the mode "client" it
 // reaches no server and prints the same bytes each time; in "server" the API server must accept them.
-func (a *app) dryRun(ctx context.Context, spec run.Spec, source, mode string, output ...format) error {
+func (a *app) dryRun(ctx context.Context, spec run.Spec, source, mode string, output format) error {
 	if mode != "client" && mode != "server" {
 		return usagef("--dry-run: %q is not client or server", mode)
 	}
@@ -40,7 +40,7 @@ func (a *app) dryRun(ctx context.Context, spec run.Spec, source, mode string, ou
 	if err != nil {
 		return err
 	}
-	if slices.Contains(output, formatJSON) {
+	if output == formatJSON {
 		return writeJSON(a.out, objects.List())
 	}
 	text, err := objects.YAML()

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/test/harness"
@@ -160,6 +161,10 @@ func TestDryRuns(t *testing.T) {
 		assert.Contains(t, result.Stdout, "name: trial-0000000000\n")
 		assert.Equal(t, 4, strings.Count(result.Stdout, "team: vision"), "three objects and the pod")
 		assert.NotContains(t, result.Stdout+result.Stderr, "s3cr3t")
+
+		var list unstructured.UnstructuredList
+		require.NoError(t, list.UnmarshalJSON([]byte(alone.CLI(append(args, "-o", "json")...).OK().Stdout)))
+		assert.Len(t, list.Items, 3)
 	})
 	t.Run("on the server create nothing", func(t *testing.T) {
 		e := e.For(t)
