@@ -87,7 +87,7 @@ func TestRayJobFields(t *testing.T) {
 		"a job ID on a cluster of its own stays":   {"jobId: sweep", "spec.jobId", "sweep"},
 		"a fixed head Service is renamed":          {headService, "spec.rayClusterSpec.headGroupSpec.headService.metadata.name", "tune-k3x9q2m7ab-front"},
 		"and both head Services are found by name": {headService, "spec.entrypoint", "ping http://tune-k3x9q2m7ab-front:8265 tune-k3x9q2m7ab-head-svc:6379"},
-		"a submitter is marked as the run's":       {submitter, "spec.submitterPodTemplate.metadata.annotations", "{runtender.io/owner-token: token}"},
+		"a submitter is marked as the run's":       {submitter, "spec.submitterPodTemplate.metadata.annotations", "{runtender.io/owner-token: token, runtender.io/cleanup: auto, runtender.io/keep-for: 24h, runtender.io/workload: tune-k3x9q2m7ab}"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects := render(t, rayJobWith(t, test.spec), run.Spec{Env: map[string]string{"LR": "0.1"}}, first)

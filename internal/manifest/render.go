@@ -26,7 +26,7 @@ type Attempt struct {
 	Namespace string
 	// Owner is the owner token. Empty leaves it out.
 	Owner string
-	// Annotations go on the workload and on the renamed companions.
+	// Annotations go on the workload, its pod templates and the renamed companions.
 	Annotations map[string]string
 	// Memory gives containers, by [wire.GroupContainer], a new memory limit in bytes. The request
 	// grows alike; where there is no limit, this is the new request.
@@ -124,19 +124,23 @@ func (r *rendering) mark() {
 		doc.unstructured().SetNamespace(r.attempt.Namespace)
 	}
 	for _, doc := range owned {
-		annotations := doc.at("metadata", "annotations")
-		annotations.setAll(r.attempt.Annotations)
-		annotations.setAll(map[string]string{
-			wire.AnnotationWorkload: r.ref.Name,
-			wire.AnnotationCleanup:  string(r.cleanup()),
-			wire.AnnotationKeepFor:  r.ref.KeepFor.String(),
-		})
-		r.own(annotations)
+		r.annotate(doc.at("metadata", "annotations"))
 	}
 	for _, t := range r.templates {
 		r.label(t.at("metadata", "labels"))
-		r.own(t.at("metadata", "annotations"))
+		r.annotate(t.at("metadata", "annotations"))
 	}
+}
+
+// annotate gives an object all that the reaper needs, should it be the last that is left of the run.
+func (r *rendering) annotate(annotations field) {
+	annotations.setAll(r.attempt.Annotations)
+	annotations.setAll(map[string]string{
+		wire.AnnotationWorkload: r.ref.Name,
+		wire.AnnotationCleanup:  string(r.cleanup()),
+		wire.AnnotationKeepFor:  r.ref.KeepFor.String(),
+	})
+	r.own(annotations)
 }
 
 func (r *rendering) label(labels field) {

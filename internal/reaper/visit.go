@@ -52,6 +52,9 @@ func (r *Reaper) visit(ctx context.Context, trace workload.Trace) (done bool, er
 		return true, nil
 	}
 
+	if known := wire.RefOf(fate.Status, ref.Attempt); ref.UID == "" && known.UID != "" {
+		ref.Kind, ref.UID = known.Kind, known.UID // an orphan does not say whose it was, and Kueue's leftovers go by that
+	}
 	in := wire.TeardownInput{Ref: ref, Goal: run.TeardownDeleted}
 	action, status := actionUnfinished, r.recordOf(ctx, fate, ref)
 	switch {

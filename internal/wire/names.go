@@ -33,8 +33,7 @@ const (
 	SearchReason    = "RuntenderReason"
 )
 
-// Annotations. The first is on every object and pod template, the others on objects alone.
-// Together they let the reaper act when no workflow is left to ask.
+// Annotations on a run's objects and pod templates. They let the reaper act when no workflow is left to ask.
 const (
 	AnnotationOwner = "runtender.io/owner-token"
 	// AnnotationWorkload names the attempt's workload, which tells it from a copy under another name.

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/runtender/runtender/internal/cluster"
+	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -24,7 +25,7 @@ type Trace struct {
 	CreatedAt time.Time
 }
 
-// Census finds every attempt that has a workload, a RayCluster or a companion in a namespace.
+// Census finds every attempt that has a workload, a RayCluster, a pod or a companion in a namespace.
 // It skips the kinds that may not be read.
 func Census(ctx context.Context, r cluster.Reader, namespace string) ([]Trace, error) {
 	var objects []cluster.Object
@@ -34,6 +35,9 @@ func Census(ctx context.Context, r cluster.Reader, namespace string) ([]Trace, e
 	}
 	if err == nil {
 		err = collect(ctx, r, namespace, &objects, rayClusters)
+	}
+	if err == nil {
+		err = collect(ctx, r, namespace, &objects, pods)
 	}
 	for _, kind := range []cluster.Kind{cluster.ConfigMap, cluster.Secret, cluster.Service, cluster.NetworkPolicy} {
 		if err == nil {
@@ -62,6 +66,9 @@ func trace(objects []cluster.Object) []Trace {
 	var traces []Trace
 	index := map[[3]string]int{}
 	for _, object := range objects {
+		if object.Kind == cluster.Pod && metav1.GetControllerOfNoCopy(object) != nil {
+			continue // it goes with its controller
+		}
 		ref, isWorkload := refOf(object), object.Kind == cluster.Job || object.Kind == cluster.RayJob
 		// A copy of a workload has its annotations, but not its name.
 		if ref.Owner == "" || ref.Name == "" || isWorkload && ref.Name != object.GetName() ||
@@ -77,7 +84,7 @@ func trace(objects []cluster.Object) []Trace {
 				Orphaned: !isWorkload, Deleting: isWorkload && object.Deleting(),
 			})
 		}
-		if !isWorkload && object.Kind != cluster.RayCluster {
+		if !isWorkload && object.Kind != cluster.RayCluster && object.Kind != cluster.Pod {
 			traces[at].Ref.Companions = append(traces[at].Ref.Companions, wire.Companion{Kind: object.Kind.Name, Name: object.GetName()})
 		}
 	}
@@ -98,6 +105,10 @@ func refOf(object cluster.Object) wire.Ref {
 		ref.Kind, ref.UID = object.Kind.Name, string(object.GetUID())
 	case cluster.RayCluster:
 		ref.Kind = run.KindRayJob
+	case cluster.Pod:
+		if labels[diagnose.RayClusterLabel] != "" {
+			ref.Kind = run.KindRayJob
+		}
 	}
 	return ref
 }
