@@ -68,8 +68,27 @@ func TestRayJobsOnABorrowedCluster(t *testing.T) {
 			s.SubmitterConfig = &rayv1.SubmitterConfig{BackoffLimit: new(int32(0))}
 			s.SubmitterPodTemplate = &harness.Job("").Script("echo no route to the head", "exit 1").Object().Spec.Template
 		})
-		e.For(t).Submit(broken.YAML()).
-			Ends(harness.Outcome{Reason: run.ReasonSubmissionFailed, Logs: "no route to the head", Teardown: run.TeardownRetained})
+		// It is not kept: Ray may have the job after all, and only deleting the RayJob would stop it.
+		e.For(t).Submit(broken.YAML()).Ends(harness.Outcome{Reason: run.ReasonSubmissionFailed, Logs: "no route to the head"})
+	})
+
+	t.Run("a runtime environment that Ray cannot set up is a StartError", func(t *testing.T) {
+		broken := job("true").Spec(func(s *rayv1.RayJobSpec) { s.RuntimeEnvYAML = "working_dir: file:///no/such/code.zip" })
+
+		status := e.For(t).Submit(broken.YAML(), "--cleanup=always").Ends(harness.Outcome{Reason: run.ReasonStartError, Says: []string{"code.zip"}})
+
+		assert.Equal(t, "False", harness.Condition(status, run.ConditionStarted))
+	})
+
+	t.Run("the RayJob's own deadline stops the Ray job, which KubeRay would leave running", func(t *testing.T) {
+		e := e.For(t)
+		r := e.Submit(job(endless).YAML())
+		jobID := running(e, r)
+
+		e.Kubectl("patch", "rayjob", r.WorkflowID, "--type=merge", "-p", `{"spec": {"activeDeadlineSeconds": 1}}`)
+
+		r.Ends(harness.Outcome{Reason: run.ReasonDeadlineExceeded, Logs: "step 42"})
+		awaitStopped(t, jobID)
 	})
 
 	t.Run("a job that someone stops is Stopped", func(t *testing.T) {

@@ -21,22 +21,26 @@ func invalidRayCluster(name string) *rayv1.RayCluster {
 	return cluster
 }
 
+// brokenRayWorkers adds a group of workers whose image cannot be pulled.
+func brokenRayWorkers(replicas int32) func(*rayv1.RayJobSpec) {
+	return func(s *rayv1.RayJobSpec) {
+		template := s.RayClusterSpec.HeadGroupSpec.Template.DeepCopy()
+		template.Spec.Containers[0] = corev1.Container{Name: "worker", Image: "registry.invalid/worker:1"}
+		s.RayClusterSpec.WorkerGroupSpecs = []rayv1.WorkerGroupSpec{{GroupName: "small", Replicas: &replicas, Template: *template}}
+	}
+}
+
 func TestRayJobThatCannotStartFailsAndIsDeleted(t *testing.T) {
 	t.Parallel()
 	headImage := func(image string) *harness.RayJobBuilder {
 		return harness.RayJob("j").Head(func(p *corev1.PodSpec) { p.Containers[0].Image = image })
-	}
-	withWorker := func(s *rayv1.RayJobSpec) {
-		template := s.RayClusterSpec.HeadGroupSpec.Template.DeepCopy()
-		template.Spec.Containers[0] = corev1.Container{Name: "worker", Image: "registry.invalid/worker:1"}
-		s.RayClusterSpec.WorkerGroupSpecs = []rayv1.WorkerGroupSpec{{GroupName: "small", Replicas: new(int32(1)), Template: *template}}
 	}
 	cases := map[string]struct {
 		job  *harness.RayJobBuilder
 		want harness.Outcome
 	}{
 		"the head's image cannot be pulled, which comes before a worker's": {
-			headImage("registry.invalid/ray:1").Spec(withWorker),
+			headImage("registry.invalid/ray:1").Spec(brokenRayWorkers(1)),
 			harness.Outcome{Reason: run.ReasonImagePullFailed, Says: []string{"head", "registry.invalid/ray:1"}},
 		},
 		"the head's image has no Ray, and restarts in place": {

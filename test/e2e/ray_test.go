@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -87,9 +88,9 @@ func TestRayJobInSidecarMode(t *testing.T) {
 	e := harness.NewForRay(t)
 	e.StartWorker()
 
-	r := e.Submit(harness.RayJob("sidecar").Mode(rayv1.SidecarMode).Entrypoint("printenv RUNTENDER_WORKLOAD RUNTENDER_ATTEMPT").YAML())
+	r := e.Submit(harness.RayJob("sidecar").Mode(rayv1.SidecarMode).Entrypoint("env").YAML())
 
-	r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: r.WorkflowID + "\n1\n"})
+	r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: run.EnvWorkload + "=" + r.WorkflowID})
 }
 
 func TestRayJobQueuedByKueue(t *testing.T) {
@@ -110,14 +111,19 @@ func TestRayJobQueuedByKueue(t *testing.T) {
 	r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "answer 42"})
 }
 
-func TestLossOfTheRayHeadIsADisruption(t *testing.T) {
+func TestRunningRayJobOutlivesAWorkerButNotItsHead(t *testing.T) {
 	t.Parallel()
 	e := harness.NewForRay(t)
 	e.StartWorker()
-	r := e.Submit(harness.RayJob("headless").Entrypoint("sleep 3600").YAML(), "--cleanup=always")
+	r := e.Submit(harness.RayJob("fragile").Entrypoint("sleep 3600").Spec(brokenRayWorkers(0)).YAML(), "--cleanup=always", "--grace=all=0")
+	r.UntilPhase(run.Running)
+	cluster := awaitRayDeployment(e, r, rayv1.JobDeploymentStatusRunning).RayClusterName
 
+	e.Kubectl("patch", "raycluster", cluster, "--type=json", "-p", `[{"op": "add", "path": "/spec/workerGroupSpecs/0/replicas", "value": 1}]`)
+	warned := r.Until("a warning", func(s run.Status) bool { return strings.Contains(fmt.Sprint(s.Warnings), "registry.invalid/worker:1") })
 	head := evict(t, e, r)
 
+	assert.Equal(t, run.Running, warned.Phase)
 	status := r.Ends(harness.Outcome{Reason: run.ReasonDisrupted, Says: []string{head}})
 	assert.Equal(t, "True", harness.Condition(status, run.ConditionStarted))
 }

@@ -138,3 +138,20 @@ func TestNothingIsWrittenAfterTeardown(t *testing.T) {
 
 	assert.Empty(t, e.Writes()[len(before):])
 }
+
+func TestResetWorkflowKeepsItsJob(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	w := e.StartWorker(quickReaper...)
+	r := e.Submit(harness.Job("reset").Held(harness.Hold).YAML())
+	r.UntilPhase(run.Running)
+	terminated := r.Describe().GetExecution().GetRunId()
+
+	e.TemporalCLI("workflow", "reset", "-w", r.WorkflowID, "--type", "FirstWorkflowTask", "--reason", "a test")
+	w.AwaitSweeps(2)
+	r.Release()
+
+	r.Ends(harness.Succeeds)
+	assert.NotEqual(t, terminated, r.Describe().GetExecution().GetRunId())
+	assert.Len(t, e.Created("jobs"), 1)
+}

@@ -145,12 +145,7 @@ var workflowPaths = map[string]struct {
 	"continued-as-new": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
 		r := c.start(suspendedJob(), run.Spec{})
 		workload := r.UntilPhase(run.Queued).Workload
-		// Signals that mean nothing are the cheapest way to a long history.
-		c.worker.Stop()
-		for range 1000 {
-			c.signal(r, "x")
-		}
-		c.worker.Restart()
+		lengthenHistory(c.t, c.Env, c.worker, r)
 		c.Kubectl("patch", "job", workload, "-p", `{"spec": {"suspend": false}}`)
 		return r
 	}},

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -54,4 +55,35 @@ func TestStoppedWorkerLeavesTheJobToAnother(t *testing.T) {
 	e.StartWorker()
 	r.Release()
 	r.Ends(harness.Succeeds)
+}
+
+// lengthenHistory has the run continue as new at its next change. Signals that mean nothing are
+// the cheapest events, and cheaper still with no worker to take them one by one.
+func lengthenHistory(t *testing.T, e *harness.Env, w *harness.Worker, r *harness.Run) {
+	t.Helper()
+	w.Stop()
+	for range 1000 {
+		require.NoError(t, e.Temporal.SignalWorkflow(t.Context(), r.WorkflowID, "", "x", nil))
+	}
+	w.Restart()
+}
+
+func TestRunKeepsItsJobWhenItsHistoryIsRenewed(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	w := e.StartWorker(quickReaper...)
+	r := e.Submit(harness.Job("patient").Held(harness.Hold).Spec(func(s *batchv1.JobSpec) { s.Suspend = new(true) }).YAML())
+	before := r.UntilPhase(run.Queued)
+
+	lengthenHistory(t, e, w, r)
+	e.Kubectl("patch", "job", r.WorkflowID, "-p", `{"spec": {"suspend": false}}`)
+	r.UntilPhase(run.Running)
+	w.AwaitSweeps(2)
+	r.Release()
+
+	status := r.Ends(harness.Succeeds)
+	assert.Less(t, r.Describe().GetHistoryLength(), int64(200))
+	assert.Equal(t, before.Owner, status.Owner)
+	assert.Subset(t, status.Timeline, before.Timeline)
+	assert.Len(t, e.Created("jobs"), 1)
 }
