@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/klog/v2"
 
 	"github.com/runtender/runtender/internal/cluster"
 	"github.com/runtender/runtender/internal/logs"
@@ -46,7 +47,8 @@ func (f *podFinder) find(ctx context.Context, status run.Status, attempt int) (l
 	if f.err != nil || status.Owner == "" || attempt > len(status.Attempts) {
 		return logs.Sources{}, f.err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	// client-go would print an error of its own among the logs when a connection breaks.
+	ctx, cancel := context.WithTimeout(klog.NewContext(ctx, klog.Logger{}), requestTimeout)
 	defer cancel()
 	seen, err := workload.Observe(ctx, f.cluster.Live(), wire.RefOf(status, attempt))
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 const (
 	// A segment is stored when it reaches largeSegment, or smallSegment while all of a worker's
 	// archives together hold more than bufferBudget.
-	largeSegment = 2 << 20
+	largeSegment = 1 << 20
 	smallSegment = 64 << 10
 	bufferBudget = 8 << 20
 

@@ -27,7 +27,7 @@ type archiving struct {
 func newArchiving(t *testing.T) *archiving {
 	a := &archiving{T: t, node: newKubelet(t), folder: filepath.Join(t.TempDir(), "store")}
 	a.store = openStore(t, a.folder)
-	a.keeper, a.main = a.node.keeper(t, a.store), a.node.start("p").age(5*time.Second)
+	a.keeper, a.main = a.node.keeper(t, a.store), a.node.start("p").age(3*time.Second)
 	a.observe()
 	a.node.awaitStreams(t, 1)
 	return a
@@ -149,8 +149,9 @@ func TestSave(t *testing.T) {
 			for range 2 {
 				location, warnings := a.keeper.Save(t.Context(), ref, sources(a.main))
 				assert.Equal(t, "file://"+a.folder+"/logs/abc/owner/", location)
-				got := stored(t, a.store, a.main.id())
-				assert.True(t, got == c.want, "stored %d bytes, %.200q", len(got), got)
+				if got := stored(t, a.store, a.main.id()); got != c.want {
+					t.Errorf("stored %d bytes, %.200q", len(got), got) // too long for a diff
+				}
 				if c.warning == "" {
 					assert.Empty(t, warnings)
 				} else if assert.Len(t, warnings, 1) {

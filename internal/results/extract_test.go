@@ -108,7 +108,7 @@ func TestExtractKeepsTimeAndModeButNotSetuid(t *testing.T) {
 	info, err := root.Stat("tool")
 	require.NoError(t, err)
 	assert.Equal(t, fs.FileMode(0o700), info.Mode()&^0o077)
-	assert.EqualValues(t, 1e9, info.ModTime().Unix())
+	assert.Equal(t, file("tool").ModTime.UTC(), info.ModTime().UTC())
 }
 
 func TestExtractDoesNotFollowLinksThatTheTargetAlreadyHas(t *testing.T) {

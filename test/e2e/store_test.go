@@ -77,7 +77,9 @@ func requireSameText(t *testing.T, want, got string) {
 	for i < min(len(want), len(got)) && want[i] == got[i] {
 		i++
 	}
-	require.True(t, want == got, "want %d bytes, got %d; from byte %d, want %.60q, got %.60q", len(want), len(got), i, want[i:], got[i:])
+	if want != got {
+		t.Fatalf("want %d bytes, got %d; from byte %d, want %.60q, got %.60q", len(want), len(got), i, want[i:], got[i:])
+	}
 }
 
 // releaseAfter releases a held Job once its node has logged a line. On a busy machine, containerd
