@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +20,7 @@ const (
 	disagreement = 30 * time.Second
 	// retryPatience is the same where KubeRay is expected to start the job again.
 	retryPatience = 10 * time.Minute
+	maxException  = 1000
 )
 
 var rayExitCode = regexp.MustCompile(`failed with exit code (-?\d+)`)
@@ -109,7 +111,8 @@ func (j rayReader) cause() wire.Cause {
 		cause.ExitCode = new(int32(code))
 		return cause
 	case j.setupFailed():
-		return problem(run.ReasonStartError, "correct runtimeEnvYAML, or what it installs", "Ray could not start the job of %s: %s", who, answer).Cause
+		return problem(run.ReasonStartError, "correct runtimeEnvYAML, or what it installs", 
+			"Ray could not set up the runtime environment of %s: %s", who, exception(answer)).Cause
 	case lost != nil && !j.endedInRay():
 		return lost.Cause
 	case containsAny(answer, "supervisor actor died", "node has died", "node was terminated", "head pod not found"):
@@ -120,6 +123,21 @@ func (j rayReader) cause() wire.Cause {
 		return problem(run.ReasonUnknown, "see the driver's log, and the KubeRay operator's",
 			"%s failed (%s): %s", who, cmp.Or(string(j.status.Reason), string(j.status.JobStatus)), answer).Cause
 	}
+}
+
+// exception returns the cause in a Python traceback, which comes after its frames. Where that is a
+// program's whole output, as pip's is, the end of it says the most.
+func exception(text string) string {
+	if at := strings.LastIndex(text, "\n  File "); at >= 0 {
+		lines := strings.Split(text[at+1:], "\n")
+		if last := slices.IndexFunc(lines, func(line string) bool { return line != "" && line[0] != ' ' }); last >= 0 {
+			text = strings.Join(lines[last:], "\n")
+		}
+	}
+	if text = strings.TrimSpace(text); len(text) > maxException {
+		return "…" + text[len(text)-maxException:]
+	}
+	return text
 }
 
 // headLost finds a head that has died since the job started. The job died with it, whatever

@@ -241,7 +241,7 @@ func TestOutcomes(t *testing.T) {
 		{name: "a failed validation", scene: "ray-exit", change: rayEnds("ValidationFailed", "", "ValidationFailed", "bad ttl"), reason: run.ReasonInvalidSpec, says: "bad ttl"},
 		{name: "a failed submission", scene: "ray-exit", change: rayEnds("Failed", "", "SubmissionFailed", "backoff limit"), reason: run.ReasonSubmissionFailed, says: "backoff limit"},
 		{name: "a RayJob's deadline", scene: "ray-exit", change: rayEnds("Failed", "RUNNING", "DeadlineExceeded", ""), reason: run.ReasonDeadlineExceeded},
-		{name: "a runtime environment that fails", scene: "ray-exit", change: rayEnds("Failed", "FAILED", "AppFailed", "runtime_env setup failed: pip"), reason: run.ReasonStartError, says: "pip"},
+		{name: "a runtime environment that fails", scene: "ray-exit", change: rayEnds("Failed", "FAILED", "AppFailed", "runtime_env setup failed: Traceback:"+strings.Repeat("\n  File \"a.py\"\n    call()", 200)+"\nOSError: no code.zip\n"), reason: run.ReasonStartError, says: "train: OSError: no code.zip"},
 		{name: "two statuses that go on disagreeing", scene: "ray-exit", change: rayEnds("Running", "SUCCEEDED", "", ""), reason: run.ReasonCompleted},
 		{name: "a head that has gone", scene: "ray-running", change: func(s *scene) { s.ray.Head = nil }, reason: run.ReasonDisrupted, says: "lost its head"},
 		{name: "a head that restarted", scene: "ray-running", change: func(s *scene) { s.container().State.Running.StartedAt = s.at(50 * time.Minute) }, reason: run.ReasonDisrupted, says: "lost its head"},
