@@ -111,7 +111,7 @@ func (j rayReader) cause() wire.Cause {
 		cause.ExitCode = new(int32(code))
 		return cause
 	case j.setupFailed():
-		return problem(run.ReasonStartError, "correct runtimeEnvYAML, or what it installs", 
+		return problem(run.ReasonStartError, "correct runtimeEnvYAML, or what it installs",
 			"Ray could not set up the runtime environment of %s: %s", who, exception(answer)).Cause
 	case lost != nil && !j.endedInRay():
 		return lost.Cause

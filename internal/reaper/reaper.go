@@ -27,7 +27,7 @@ import (
 const (
 	// audits is how many runs that show no sign of trouble are asked about in one sweep.
 	audits = 20
-	// visibilityLag is how far back each search for terminated workflows reaches beyond the last.
+	// visibilityLag is how far back each search for closed workflows reaches beyond the last.
 	visibilityLag = time.Minute
 	parallelism   = 16
 )
@@ -47,7 +47,7 @@ type Reaper struct {
 	Options
 	store *store.Store
 
-	// searched is when the last search for terminated workflows began.
+	// searched is when the last search for closed workflows began.
 	searched time.Time
 	// asked is when Temporal last said that each attempt's run was open, or needed nothing.
 	asked map[attemptKey]time.Time
@@ -96,8 +96,8 @@ func (r *Reaper) sweep(ctx context.Context, view *cluster.View) error {
 		return err
 	}
 	traces, censusErr := r.census(ctx, view)
-	cut, searchErr := r.search(ctx, traces)
-	due := choose(traces, cut, r.unfinished, r.asked, time.Now())
+	closed, searchErr := r.search(ctx, traces)
+	due := choose(traces, closed, r.unfinished, r.asked, time.Now())
 
 	errs, done := make([]error, len(due)), make([]bool, len(due))
 	var group errgroup.Group
@@ -153,35 +153,35 @@ func (r *Reaper) census(ctx context.Context, view *cluster.View) ([]workload.Tra
 	}), errors.Join(errs...)
 }
 
-// search finds the workflows that were cut short since the last search, or at first, since the
-// oldest object was made.
+// search finds the workflows that have closed badly since the last search. The first reaches back
+// to the oldest object, and so leaves out failures, of which there may have been any number.
 func (r *Reaper) search(ctx context.Context, traces []workload.Trace) (map[string]bool, error) {
+	began := time.Now()
 	if len(traces) == 0 {
 		return nil, nil
 	}
-	began := time.Now()
 	oldest := slices.MinFunc(traces, func(a, b workload.Trace) int { return a.CreatedAt.Compare(b.CreatedAt) })
-	cut, err := r.Registry.CutSince(ctx, cmp.Or(r.searched, oldest.CreatedAt).Add(-visibilityLag))
+	closed, err := r.Registry.ClosedSince(ctx, cmp.Or(r.searched, oldest.CreatedAt).Add(-visibilityLag), !r.searched.IsZero())
 	if err == nil {
 		r.searched = began
 	}
-	return cut, err
+	return closed, err
 }
 
 // choose picks the attempts to ask Temporal about: all that show a sign of needing the reaper,
 // and a few of the rest in turn, for a run that Temporal has forgotten.
-func choose(traces []workload.Trace, cut map[string]bool, unfinished map[attemptKey]workload.Trace, asked map[attemptKey]time.Time, now time.Time) []workload.Trace {
+func choose(traces []workload.Trace, closed map[string]bool, unfinished map[attemptKey]workload.Trace, asked map[attemptKey]time.Time, now time.Time) []workload.Trace {
 	var due, rest []workload.Trace
 	for _, trace := range traces {
 		_, begun := unfinished[keyOf(trace)]
-		wasCut := cut[trace.Annotations[wire.AnnotationWorkflowID]]
+		ended := closed[trace.Annotations[wire.AnnotationWorkflowID]]
 		switch until, kept := retention(trace); {
 		case kept && (until.IsZero() || until.After(now)):
 		case never(trace):
-			if wasCut || begun {
+			if ended || begun {
 				due = append(due, trace) // only to record it
 			}
-		case kept, begun, wasCut, trace.Deleting, trace.Orphaned && asked[keyOf(trace)].IsZero():
+		case kept, begun, ended, trace.Deleting, trace.Orphaned && asked[keyOf(trace)].IsZero():
 			due = append(due, trace)
 		default:
 			rest = append(rest, trace)

@@ -53,56 +53,74 @@ func (r *Reaper) visit(ctx context.Context, trace workload.Trace) (done bool, er
 	}
 
 	if known := wire.RefOf(fate.Status, ref.Attempt); ref.UID == "" && known.UID != "" {
-		ref.Kind, ref.UID = known.Kind, known.UID // an orphan does not say whose it was, and Kueue's leftovers go by that
+		trace.Ref.Kind, trace.Ref.UID = known.Kind, known.UID // an orphan does not say whose it was, and Kueue's leftovers go by that
 	}
-	in := wire.TeardownInput{Ref: ref, Goal: run.TeardownDeleted}
-	action, status := actionUnfinished, r.recordOf(ctx, fate, ref)
-	switch {
-	case kept, trace.Orphaned && !until.IsZero() && until.Before(time.Now()):
-		action = actionExpired
+	t, err := r.decide(ctx, trace, fate)
+	if err != nil {
+		return false, err
+	}
+	if !never(trace) {
+		return r.reap(ctx, t, fate)
+	}
+	if t.status.Teardown.State == run.TeardownPending {
+		t.status.Teardown.State = run.TeardownSkipped
+		r.record(ctx, t.status)
+	}
+	return true, nil
+}
+
+// task is what is to be done about one attempt.
+type task struct {
+	wire.TeardownInput
+	action string
+	// status is the run's, and zero if nothing knows it.
+	status run.Status
+}
+
+// decide applies the cleanup policy as the workflow would have, and saves the evidence of a run that was cut short.
+func (r *Reaper) decide(ctx context.Context, trace workload.Trace, fate registry.Fate) (task, error) {
+	ref := trace.Ref
+	t := task{TeardownInput: wire.TeardownInput{Ref: ref, Goal: run.TeardownDeleted}, action: actionUnfinished, status: r.recordOf(ctx, fate, ref)}
+	switch until, _ := retention(trace); {
+	case !until.IsZero() && !until.After(time.Now()):
+		t.action = actionExpired
 	case trace.Orphaned && !fate.Cut:
-		action = actionOrphan
+		t.action = actionOrphan
 	default:
 		seen, err := workload.Observe(ctx, r.Client.Live(), ref)
 		if err != nil {
-			return false, err
+			return task{}, err
 		}
 		if fate.Cut {
-			action, status = actionTerminated, r.preserve(ctx, status, ref, seen)
+			t.action, t.status = actionTerminated, r.preserve(ctx, t.status, ref, seen)
 		}
 		if verdict := diagnose.Judge(seen.Reading, wire.Report{}, wire.Limits{}, time.Now()); seen.Found {
-			in = wire.TeardownFor(ref, verdict.Report, run.Cleanup(trace.Annotations[wire.AnnotationCleanup]), time.Now())
+			t.TeardownInput = wire.TeardownFor(ref, verdict.Report, run.Cleanup(trace.Annotations[wire.AnnotationCleanup]), time.Now())
 		}
 	}
-	if never(trace) {
-		if status.Teardown.State == run.TeardownPending {
-			status.Teardown = run.Teardown{State: run.TeardownSkipped}
-			r.record(ctx, status)
-		}
-		return true, nil
-	}
+	return t, nil
+}
 
+func (r *Reaper) reap(ctx context.Context, t task, fate registry.Fate) (done bool, _ error) {
 	brief, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	in.Prompt = false // a watch is not to be trusted on what is left of an old run
-	result, err := r.Cluster.TearDown(brief, in, func([]string) {})
-	log := r.Log.With("run", ref.RunID, "namespace", ref.Namespace, "workload", ref.Name, "action", action)
+	result, err := r.Cluster.TearDown(brief, t.TeardownInput, func([]string) {})
+	log := r.Log.With("run", t.Ref.RunID, "namespace", t.Ref.Namespace, "workload", t.Ref.Name, "action", t.action)
 	if result.State == run.TeardownIncomplete {
-		if errors.Is(err, context.DeadlineExceeded) {
-			err = nil
-		} else if err != nil {
-			r.Metrics.Reaped(action, err)
-		}
 		log.Info("the reaper is waiting for objects to go", "remaining", result.Remaining)
+		if err == nil || errors.Is(err, context.DeadlineExceeded) {
+			return false, nil
+		}
+		r.Metrics.Reaped(t.action, err)
 		return false, err
 	}
-	r.Metrics.Reaped(action, nil)
+	r.Metrics.Reaped(t.action, nil)
 	log.Info("reaped", "state", result.State)
-	if action == actionTerminated && status.Reason == run.ReasonTerminated {
-		r.Metrics.Ended(status)
+	if t.action == actionTerminated && t.status.Reason == run.ReasonTerminated {
+		r.Metrics.Ended(t.status)
 	}
-	if status.Teardown = result; !fate.Open && ref.Attempt >= len(status.Attempts) {
-		r.record(ctx, status)
+	if t.status.Teardown = result; !fate.Open && t.Ref.Attempt >= len(t.status.Attempts) {
+		r.record(ctx, t.status)
 	}
 	return true, nil
 }

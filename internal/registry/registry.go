@@ -123,19 +123,23 @@ func (r *Registry) Fate(ctx context.Context, workflowID, owner string) (Fate, er
 	}
 }
 
-// CutSince returns the IDs of the run workflows that were terminated or timed out since a time.
-// It is only a hint, as visibility lags.
-func (r *Registry) CutSince(ctx context.Context, since time.Time) (map[string]bool, error) {
+// ClosedSince returns the IDs of the run workflows that were terminated or timed out since a time,
+// and if failures is true, of those that failed or were canceled. It is only a hint, as visibility lags.
+func (r *Registry) ClosedSince(ctx context.Context, since time.Time, failures bool) (map[string]bool, error) {
+	closings := "'Terminated', 'TimedOut'"
+	if failures {
+		closings += ", 'Failed', 'Canceled'"
+	}
 	ctx, cancel := context.WithTimeout(ctx, 6*requestTimeout)
 	defer cancel()
 	request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf(
-		"WorkflowType = '%s' AND (ExecutionStatus = 'Terminated' OR ExecutionStatus = 'TimedOut') AND CloseTime >= '%s'",
-		run.WorkflowType, since.UTC().Format(time.RFC3339))}
+		"WorkflowType = '%s' AND ExecutionStatus IN (%s) AND CloseTime >= '%s'",
+		run.WorkflowType, closings, since.UTC().Format(time.RFC3339))}
 	ids := map[string]bool{}
 	for {
 		page, err := r.client.ListWorkflow(ctx, request)
 		if err != nil {
-			return ids, fmt.Errorf("list terminated workflows: %w", err)
+			return ids, fmt.Errorf("list closed workflows: %w", err)
 		}
 		for _, execution := range page.GetExecutions() {
 			ids[execution.GetExecution().GetWorkflowId()] = true
