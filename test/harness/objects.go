@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
@@ -137,11 +138,33 @@ func (r *Run) Release() {
 	e := r.env
 	e.t.Helper()
 	r.AwaitPod(corev1.PodRunning)
-	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true"}}}`, releaseAnnotation)
 	for _, pod := range r.Pods() {
-		_, err := e.Kube.CoreV1().Pods(e.Namespace).Patch(e.t.Context(), pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-		if !apierrors.IsNotFound(err) {
+		if err := e.release(pod.Name); !apierrors.IsNotFound(err) {
 			require.NoError(e.t, err)
 		}
+		go e.releaseAgain(pod.Name)
 	}
+}
+
+// releaseAgain goes on until the pod or the test has ended. The kubelet can miss a change until
+// its next periodic sync, a minute away, and another change wakes it.
+func (e *Env) releaseAgain(name string) {
+	ctx := e.t.Context()
+	for pause := 3 * time.Second; ; pause *= 2 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		pod, err := e.Kube.CoreV1().Pods(e.Namespace).Get(ctx, name, metav1.GetOptions{})
+		if err != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || e.release(name) != nil {
+			return
+		}
+	}
+}
+
+func (e *Env) release(pod string) error {
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true at %d"}}}`, releaseAnnotation, time.Now().UnixNano())
+	_, err := e.Kube.CoreV1().Pods(e.Namespace).Patch(e.t.Context(), pod, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
 }
