@@ -77,7 +77,10 @@ add_kueue() {
 add_fake_nodes() {
   local stages stage index
   stages=$(tool_source kwok)/kustomize/stage
+  echo '2026-01-01T00:00:00.000000000Z stdout F hello from a fake node' >"$STATE/fake.log"
   {
+    render fake-logs.yaml
+    echo ---
     for stage in node/fast/node-initialize node/heartbeat-with-lease/node-heartbeat-with-lease pod/fast/pod-{ready,delete}; do
       cat "$stages/$stage.yaml"
       printf '\n---\n'
@@ -85,7 +88,8 @@ add_fake_nodes() {
     sed "s|^    matchExpressions:|&\n    - {key: '.metadata.labels[\"sandbox/hold\"]', operator: DoesNotExist}|" "$stages/pod/fast/pod-complete.yaml"
   } >"$STATE/kwok.yaml"
   on_node launch kwok kwok --kubeconfig=kubeconfig --config=kwok.yaml --manage-nodes-with-label-selector=sandbox/fake=true \
-    --node-lease-duration-seconds=40 --cidr=10.128.0.1/12 --node-ip="$NODE_IP"
+    --node-lease-duration-seconds=40 --cidr=10.128.0.1/12 --node-ip="$NODE_IP" \
+    --node-port=10247 --tls-cert-file=tls.crt --tls-private-key-file=tls.key
   for index in 0 1 2 3; do render fake-node.yaml | sed "s|@INDEX@|$index|" | apply -; done
   await "the fake nodes" kubectl wait --for=condition=Ready node --selector sandbox/fake
 }
