@@ -189,7 +189,7 @@ var (
 func TestAwaitTakesASuccessFromTheWatchAndReturnsItsTail(t *testing.T) {
 	b := newBench(t)
 	b.watch.Look(anything, anything, false).Return(ended(run.Succeeded, run.ReasonCompleted), nil)
-	b.logs.Tail(anything, anything, anything).Return(tails, nil)
+	b.logs.Tail(anything, anything, anything).Return(wire.Evidence{Tails: tails})
 	result, err := execute(b, b.await, starting)
 	require.NoError(t, err)
 	assert.Equal(t, run.Succeeded, result.Report.Phase)
@@ -200,7 +200,7 @@ func TestAwaitBelievesALiveReadOverAFatalWatch(t *testing.T) {
 	b := newBench(t)
 	b.watch.Look(anything, anything, false).Return(ended(run.Failed, run.ReasonDeleted), nil)
 	b.watch.Look(anything, anything, true).Return(ended(run.Succeeded, run.ReasonCompleted), nil)
-	b.logs.Tail(anything, anything, anything).Return(nil, []string{"the kubelet is down"})
+	b.logs.Tail(anything, anything, anything).Return(wire.Evidence{Warnings: []string{"the kubelet is down"}, NeedsTail: true})
 	result, err := execute(b, b.await, starting)
 	require.NoError(t, err)
 	assert.Equal(t, run.Succeeded, result.Report.Phase)
@@ -232,7 +232,7 @@ func TestCaptureAfterACancelTakesOnlyTheWorkloadsOwnOutcome(t *testing.T) {
 	for want, seen := range map[run.Phase]workload.Observation{run.Succeeded: ended(run.Succeeded, run.ReasonCompleted), run.Starting: stuck} {
 		b := newBench(t)
 		b.watch.Look(anything, anything, true).Return(seen, nil)
-		b.logs.Tail(anything, anything, anything).Return(tails, nil)
+		b.logs.Tail(anything, anything, anything).Return(wire.Evidence{Tails: tails})
 		result, err := execute(b, b.capture, wire.CaptureInput{AwaitInput: starting, Tail: true})
 		require.NoError(t, err)
 		assert.Equal(t, want, result.Report.Phase)

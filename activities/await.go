@@ -137,7 +137,7 @@ func (v *vigil) urgency() (hold time.Duration, changed bool) {
 func (v *vigil) conclude(ctx context.Context) (wire.AwaitResult, error) {
 	quick, cancel := context.WithTimeout(ctx, quickTail)
 	defer cancel()
-	evidence := v.tail(quick, v.in.Ref, v.seen, v.report)
+	evidence := v.Logs.Tail(quick, v.in.Ref, sources(v.seen, v.report))
 	if ctx.Err() != nil {
 		return wire.AwaitResult{}, handOver()
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/wire"
-	"github.com/runtender/runtender/internal/workload"
 )
 
 // How long a log tail may take: beside the verdict, which it holds up, and in Capture.
@@ -47,7 +46,7 @@ func (a *activities) capture(ctx context.Context, in wire.CaptureInput) (wire.Aw
 	if in.Tail {
 		limited, cancel := context.WithTimeout(ctx, slowTail)
 		defer cancel()
-		if result.Evidence = a.tail(limited, in.Ref, seen, result.Report); result.Evidence.NeedsTail && !lastTry {
+		if result.Evidence = a.Logs.Tail(limited, in.Ref, sources(seen, result.Report)); result.Evidence.NeedsTail && !lastTry {
 			return wire.AwaitResult{}, errors.New(strings.Join(result.Evidence.Warnings, "; "))
 		}
 	}
@@ -57,9 +56,4 @@ func (a *activities) capture(ctx context.Context, in wire.CaptureInput) (wire.Aw
 	}
 	a.Logs.Forget(in.Ref)
 	return result, nil
-}
-
-func (a *activities) tail(ctx context.Context, ref wire.Ref, seen workload.Observation, report wire.Report) wire.Evidence {
-	tails, warnings := a.Logs.Tail(ctx, ref, sources(seen, report))
-	return wire.Evidence{Tails: tails, Warnings: warnings, NeedsTail: len(tails) == 0 && len(warnings) > 0}
 }

@@ -32,7 +32,14 @@ func (a *app) podFinder() *podFinder {
 		return &podFinder{err: err}
 	}
 	client, err := cluster.New(config, slog.New(slog.DiscardHandler))
-	return &podFinder{cluster: client, err: err}
+	if err != nil {
+		return &podFinder{err: err}
+	}
+	client.WatchEachKey()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cleanups = append(a.cleanups, client.Close)
+	return &podFinder{cluster: client}
 }
 
 func (f *podFinder) client() kubernetes.Interface {
@@ -44,13 +51,20 @@ func (f *podFinder) client() kubernetes.Interface {
 
 // find returns where an attempt's logs are now. In another cluster than the run's, it finds nothing.
 func (f *podFinder) find(ctx context.Context, status run.Status, attempt int) (logs.Sources, error) {
-	if f.err != nil || status.Owner == "" || attempt > len(status.Attempts) {
+	if f.err != nil {
 		return logs.Sources{}, f.err
+	}
+	return f.read(ctx, f.cluster.Live(), status, attempt)
+}
+
+func (f *podFinder) read(ctx context.Context, reader cluster.Reader, status run.Status, attempt int) (logs.Sources, error) {
+	if status.Owner == "" || attempt > len(status.Attempts) {
+		return logs.Sources{}, nil
 	}
 	// client-go would print an error of its own among the logs when a connection breaks.
 	ctx, cancel := context.WithTimeout(klog.NewContext(ctx, klog.Logger{}), requestTimeout)
 	defer cancel()
-	seen, err := workload.Observe(ctx, f.cluster.Live(), wire.RefOf(status, attempt))
+	seen, err := workload.Observe(ctx, reader, wire.RefOf(status, attempt))
 	if err != nil {
 		return logs.Sources{}, err
 	}
@@ -58,31 +72,37 @@ func (f *podFinder) find(ctx context.Context, status run.Status, attempt int) (l
 	return logs.Sources{Pods: seen.Pods, First: seen.Main, Driver: seen.Driver}, nil
 }
 
-// follow shows where the logs are, again and again, until the run closes or goes past the given
+// follow shows where the logs are, at each change, until the run closes or goes past the given
 // attempt. Attempt 0 is whichever is the latest. It returns the last status.
-//
-// It polls, so as to start no watch of a whole namespace:
-// quickly after a change of status, and slowly when nothing changes or the answers are slow.
 func (f *podFinder) follow(ctx context.Context, handle *starter.Run, attempt int, show func(namespace string, s logs.Sources)) (run.Status, error) {
-	const shortest, longest = 200 * time.Millisecond, 3 * time.Second
+	// Showing again, from the watches and so at no cost, takes up a stream that has given up.
+	const again = 3 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	status, changed := handle.Snapshot(), time.Now()
-	updates := statusUpdates(ctx, handle)
+	var view *cluster.View
+	var changed <-chan struct{}
+	if f.err == nil {
+		view = f.cluster.View()
+		changed = view.Changed()
+		defer view.Close()
+	}
+	status, updates := handle.Snapshot(), statusUpdates(ctx, handle)
 	for {
-		began := time.Now()
-		if sources, err := f.find(ctx, status, cmp.Or(attempt, latestAttempt(status))); err == nil {
-			show(status.Namespace, sources)
+		if view != nil {
+			if sources, err := f.read(ctx, view, status, cmp.Or(attempt, latestAttempt(status))); err == nil {
+				show(status.Namespace, sources)
+			}
 		}
 		select {
 		case update, open := <-updates:
 			if !open || update.err != nil {
 				return status, cmp.Or(update.err, ctx.Err())
 			}
-			if status, changed = update.status, time.Now(); attempt != 0 && attempt < len(status.Attempts) {
+			if status = update.status; attempt != 0 && attempt < len(status.Attempts) {
 				return status, nil
 			}
-		case <-time.After(max(shortest, min(time.Since(changed)/10, longest), 3*time.Since(began))):
+		case <-changed:
+		case <-time.After(again):
 		}
 	}
 }

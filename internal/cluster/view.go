@@ -53,6 +53,9 @@ func (v *View) wake() {
 }
 
 func (v *View) read(ctx context.Context, from source, namespace, key string) ([]any, error) {
+	if v.client.narrow && from.query().Context {
+		return nil, nil
+	}
 	w, at := v.watch(from, namespace, key), topic{namespace, key}
 	if _, ok := v.followed[following{w, at}]; !ok && key != Everything {
 		v.followed[following{w, at}] = struct{}{}
@@ -66,7 +69,7 @@ func (v *View) read(ctx context.Context, from source, namespace, key string) ([]
 
 func (v *View) watch(from source, namespace, key string) *watch {
 	id := watchKey{source: from, namespace: namespace}
-	if from.query().PerKey {
+	if from.query().PerKey || v.client.narrow {
 		id.key = key
 	} else if v.client.wide {
 		id.namespace = metav1.NamespaceAll

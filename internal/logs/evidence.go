@@ -3,9 +3,12 @@ package logs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -18,14 +21,16 @@ var errTailTimeout = fmt.Errorf("no complete answer within %s", tailTimeout)
 
 // Tail returns the ends of an attempt's logs: at most 64 KiB in all as JSON, First first, and with
 // what Observe saved of pods that are gone. It reads at most 16 containers, each with one request
-// (two if it has restarted), and none that Observe has read to its end. What it cannot read is a warning.
-func (k *Keeper) Tail(ctx context.Context, ref wire.Ref, s Sources) (tails []run.LogTail, warnings []string) {
+// (two if it has restarted), and none that Observe has read to its end. What it cannot read is a warning,
+// and NeedsTail is set if that is the log that matters most, and asking again may help.
+func (k *Keeper) Tail(ctx context.Context, ref wire.Ref, s Sources) (evidence wire.Evidence) {
 	a, release := k.hold(ref)
 	defer release()
 	chosen, omitted := k.chooseTails(a, s)
 
 	waiting, cancel := context.WithTimeoutCause(ctx, tailTimeout, errTailTimeout)
 	defer cancel()
+	var tails []run.LogTail
 	var unread problems
 	for i, t := range chosen {
 		err := t.follower.wait(waiting)
@@ -35,6 +40,7 @@ func (k *Keeper) Tail(ctx context.Context, ref wire.Ref, s Sources) (tails []run
 		}
 		if err != nil && !stopped {
 			unread.add(t.container, err)
+			evidence.NeedsTail = evidence.NeedsTail || i == 0 && tail.Text == "" && mayPass(err)
 		}
 		if tail.Text != "" {
 			tails = append(tails, tail)
@@ -42,11 +48,17 @@ func (k *Keeper) Tail(ctx context.Context, ref wire.Ref, s Sources) (tails []run
 	}
 	tails = fit(tails)
 
-	warnings = unread.warning("could not read the log of %s")
+	warnings := unread.warning("could not read the log of %s")
 	if k.store == nil && (omitted || slices.ContainsFunc(tails, func(t run.LogTail) bool { return t.Truncated })) {
 		warnings = append(warnings, "the logs were cut to fit the status; to keep them whole, give the worker a store with --store")
 	}
-	return tails, warnings
+	evidence.Tails, evidence.Warnings = tails, warnings
+	return evidence
+}
+
+// mayPass reports whether asking again for a log could give another answer.
+func mayPass(err error) bool {
+	return !permanent(err) || errors.Is(err, errSilent) || apierrors.IsUnauthorized(err)
 }
 
 // chooseTails returns the tails that matter most, in order, and has each brought up to date.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -36,7 +37,7 @@ func TestTailOfOneContainer(t *testing.T) {
 			keeper.Observe(ref, sources(main))
 			keeper.Observe(ref, sources(main.exit(c.exit)))
 
-			tails, warnings := keeper.Tail(t.Context(), ref, sources(main))
+			tails, warnings := split(keeper.Tail(t.Context(), ref, sources(main)))
 			require.Len(t, tails, 1)
 			assert.True(t, strings.HasPrefix(tails[0].Text, c.starts), "it starts %.40q", tails[0].Text)
 			assert.True(t, strings.HasSuffix(tails[0].Text, c.ends))
@@ -58,7 +59,7 @@ func TestTailOfTwoThousandPodsIsBoundedAndStartsWithTheFailure(t *testing.T) {
 	s := sources(all...)
 	s.First = all[1777].id()
 	keeper.Observe(ref, s)
-	tails, warnings := keeper.Tail(t.Context(), ref, s)
+	tails, warnings := split(keeper.Tail(t.Context(), ref, s))
 
 	require.Len(t, tails, maxTails)
 	assert.Equal(t, []string{"p1777", "p1"}, []string{tails[0].Pod, tails[1].Pod})
@@ -76,7 +77,7 @@ func TestTailOutlivesThePod(t *testing.T) {
 		stale := sources(main)
 		main.print("goodbye\n").exit(143).vanish()
 
-		tails, warnings := keeper.Tail(t.Context(), ref, stale)
+		tails, warnings := split(keeper.Tail(t.Context(), ref, stale))
 		assert.Equal(t, []run.LogTail{{Pod: "p", Container: "main", Text: "working\ngoodbye\n"}}, tails)
 		assert.Empty(t, warnings)
 	})
@@ -88,7 +89,7 @@ func TestTailOutlivesThePod(t *testing.T) {
 		eventually(t, func(t *assert.CollectT) { assert.Equal(t, want, keeper.Kept(ref)) })
 		assert.Empty(t, keeper.Kept(ref))
 
-		tails, _ := keeper.Tail(t.Context(), ref, sources(main.vanish()))
+		tails, _ := split(keeper.Tail(t.Context(), ref, sources(main.vanish())))
 		assert.Equal(t, want, tails)
 	})
 	t.Run("a run is not lost when the next starts before it is read", func(t *testing.T) {
@@ -98,7 +99,7 @@ func TestTailOutlivesThePod(t *testing.T) {
 		stale := sources(main)
 		main.restart().print("second\n")
 
-		tails, _ := node.keeper(t, nil).Tail(t.Context(), ref, stale)
+		tails, _ := split(node.keeper(t, nil).Tail(t.Context(), ref, stale))
 		require.Len(t, tails, 1)
 		assert.Equal(t, "first\nsecond\n", tails[0].Text)
 	})
@@ -108,7 +109,7 @@ func TestTailOutlivesThePod(t *testing.T) {
 		keeper.Observe(ref, sources(main))
 		node.awaitStreams(t, 1)
 
-		tails, _ := keeper.Tail(t.Context(), ref, sources(main.exit(137).vanish()))
+		tails, _ := split(keeper.Tail(t.Context(), ref, sources(main.exit(137).vanish())))
 		assert.Equal(t, []run.LogTail{{Pod: "p", Container: "main", Text: "working\n"}}, tails)
 	})
 }
@@ -133,7 +134,7 @@ func TestTailWarnsOfWhatItCannotRead(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
 			defer cancel()
 
-			tails, warnings := node.keeper(t, nil).Tail(ctx, ref, sources(main))
+			tails, warnings := split(node.keeper(t, nil).Tail(ctx, ref, sources(main)))
 			assert.Empty(t, tails)
 			require.Len(t, warnings, 1)
 			assert.Contains(t, warnings[0], "could not read the log of p/main")
@@ -149,7 +150,7 @@ func TestTailOfARayJob(t *testing.T) {
 		s := sources(node.start("head").print("Ray runtime started\n"))
 		s.Driver = node.setDriver("Traceback\n")
 
-		tails, warnings := node.keeper(t, nil).Tail(t.Context(), ref, s)
+		tails, warnings := split(node.keeper(t, nil).Tail(t.Context(), ref, s))
 		require.Len(t, tails, 2)
 		assert.Equal(t, run.LogTail{Pod: "head", Container: "driver", Text: "Traceback\n"}, tails[0])
 		assert.Empty(t, warnings)
@@ -158,7 +159,7 @@ func TestTailOfARayJob(t *testing.T) {
 		keeper := newKubelet(t).keeper(t, nil)
 		keeper.Observe(ref, Sources{Driver: &wire.Driver{Pod: "head", Port: 8265, JobID: "job-1"}})
 
-		_, warnings := keeper.Tail(t.Context(), ref, Sources{})
+		_, warnings := split(keeper.Tail(t.Context(), ref, Sources{}))
 		require.Len(t, warnings, 1)
 		assert.Contains(t, warnings[0], "could not read the log of head/driver: ask Ray's dashboard")
 	})
@@ -187,4 +188,16 @@ func TestAHealthyAttemptCostsNothingAndIsForgottenUnlessHeld(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		assert.False(t, remembered())
 	})
+}
+
+func split(evidence wire.Evidence) ([]run.LogTail, []string) {
+	return evidence.Tails, evidence.Warnings
+}
+
+func TestOnlyAFailureThatMayPassIsWorthAnotherTry(t *testing.T) {
+	pods := corev1.Resource("pods/log")
+	assert.False(t, mayPass(apierrors.NewNotFound(pods, "gone")))
+	assert.False(t, mayPass(apierrors.NewForbidden(pods, "private", assert.AnError)))
+	assert.True(t, mayPass(apierrors.NewInternalError(assert.AnError)))
+	assert.True(t, mayPass(errTailTimeout))
 }

@@ -173,10 +173,10 @@ func (r *Reaper) preserve(ctx context.Context, status run.Status, ref wire.Ref, 
 		ctx, cancel := context.WithTimeout(ctx, saveTimeout)
 		defer cancel()
 		sources := logs.Sources{Pods: seen.Pods, First: seen.Main, Driver: seen.Driver}
-		var tailWarnings, saveWarnings []string
-		status.LogTail, tailWarnings = r.Logs.Tail(ctx, ref, sources)
-		status.Logs, saveWarnings = r.Logs.Save(ctx, ref, sources)
-		status.Warnings = append([]string{}, wire.Warn(append(status.Warnings, tailWarnings...), saveWarnings...)...)
+		evidence := r.Logs.Tail(ctx, ref, sources)
+		location, warnings := r.Logs.Save(ctx, ref, sources)
+		status.LogTail, status.Logs = evidence.Tails, location
+		status.Warnings = append([]string{}, wire.Warn(status.Warnings, append(evidence.Warnings, warnings...)...)...)
 		r.Logs.Forget(ref)
 		r.record(ctx, status)
 	}

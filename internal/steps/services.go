@@ -71,7 +71,7 @@ type Logs interface {
 	Hold(ref wire.Ref) (release func())
 	Observe(ref wire.Ref, sources logs.Sources)
 	Kept(ref wire.Ref) []run.LogTail
-	Tail(ctx context.Context, ref wire.Ref, sources logs.Sources) (tails []run.LogTail, warnings []string)
+	Tail(ctx context.Context, ref wire.Ref, sources logs.Sources) wire.Evidence
 	Save(ctx context.Context, ref wire.Ref, sources logs.Sources) (location string, warnings []string)
 	Forget(ref wire.Ref)
 }

@@ -323,12 +323,11 @@ func (mr *MockLogsMockRecorder) Save(ctx, ref, sources any) *gomock.Call {
 }
 
 // Tail mocks base method.
-func (m *MockLogs) Tail(ctx context.Context, ref wire.Ref, sources logs.Sources) ([]run.LogTail, []string) {
+func (m *MockLogs) Tail(ctx context.Context, ref wire.Ref, sources logs.Sources) wire.Evidence {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Tail", ctx, ref, sources)
-	ret0, _ := ret[0].([]run.LogTail)
-	ret1, _ := ret[1].([]string)
-	return ret0, ret1
+	ret0, _ := ret[0].(wire.Evidence)
+	return ret0
 }
 
 // Tail indicates an expected call of Tail.
