@@ -100,7 +100,7 @@ func TestLogsWithNoStore(t *testing.T) {
 		r.Release()
 
 		shown := logs.Wait().OK()
-		requireSameText(t, counted(1, 30000), shown.Stdout)
+		requireSameText(t, counted(30000), shown.Stdout)
 		assert.Empty(t, shown.Stderr)
 		assert.Contains(t, strings.Join(r.Wait().Warnings, "\n"), "--store")
 		assert.Contains(t, e.CLI("logs", r.WorkflowID).OK().Stderr, "keeps only the end")
@@ -217,7 +217,7 @@ func TestRayDriversLogIsShownLiveAndStored(t *testing.T) {
 	e.Kubectl("exec", strings.TrimSpace(e.Kubectl("get", "pods", "-o", "name")), "--", "touch", "/tmp/go")
 
 	live := attached.Wait().OK().Stdout
-	assert.True(t, strings.HasSuffix(live, "początek 🚀\n"+counted(1, 30000)), "it printed %.300q", live)
+	assert.True(t, strings.HasSuffix(live, "początek 🚀\n"+counted(30000)), "it printed %.300q", live)
 	assert.NotContains(t, live, "Ray runtime started")
 	requireSameText(t, live, e.CLI("logs", "driver", "--container", "driver").OK().Stdout)
 	assert.Contains(t, e.CLI("logs", "driver").OK().Stdout, "/head] ")

@@ -62,9 +62,9 @@ func withS3Store(t testing.TB, e *harness.Env) *harness.Env {
 }
 
 // counted returns what seq prints.
-func counted(from, to int) string {
+func counted(to int) string {
 	var b strings.Builder
-	for i := from; i <= to; i++ {
+	for i := 1; i <= to; i++ {
 		fmt.Fprintln(&b, i)
 	}
 	return b.String()
@@ -111,7 +111,7 @@ func TestWholeLogReadsBackAfterThePodIsGone(t *testing.T) {
 			assert.Regexp(t, `^(file:///.*|s3://runs/team)/logs/`+r.ID+`/[^?]*/$`, status.Logs)
 			const end = "\x1b[1m\xff no newline"
 			shown := e.CLI("logs", r.ID).OK()
-			requireSameText(t, counted(1, 200000)+end, shown.Stdout)
+			requireSameText(t, counted(200000)+end, shown.Stdout)
 			assert.Empty(t, shown.Stderr)
 			assert.Equal(t, "200000\n"+end, e.CLI("logs", r.ID, "--tail", "2").OK().Stdout)
 			assert.NotContains(t, worker.Stderr(), "hunter2")
@@ -127,14 +127,14 @@ func TestStoredLogSurvivesWorkersThatComeAndGo(t *testing.T) {
 	r := e.Submit(harness.Job("steady").Held("seq 1000", harness.Hold, "seq 1001 1100").YAML())
 	archive, err := store.Open(t.Context(), folder)
 	require.NoError(t, err)
-	awaitStored(t, e, archive, r.UntilPhase(run.Running), len(counted(1, 1000)))
+	awaitStored(t, e, archive, r.UntilPhase(run.Running), len(counted(1000)))
 
 	e.StartWorker("--store", folder)
 	first.Stop()
 	r.Release()
 
 	assert.Empty(t, r.Ends(harness.Succeeds).Warnings)
-	requireSameText(t, counted(1, 1100), e.CLI("logs", r.ID).OK().Stdout) // a folder is found without --store
+	requireSameText(t, counted(1100), e.CLI("logs", r.ID).OK().Stdout) // a folder is found without --store
 }
 
 func TestAStoreThatIsDownCostsAWarning(t *testing.T) {

@@ -53,7 +53,9 @@ func TestRunningInitContainerIsProgress(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	e.StartWorker()
-	job := harness.Job("download").Pod(func(p *corev1.PodSpec) { p.InitContainers = []corev1.Container{harness.Container("fetch", "echo 1 of 900 files; "+harness.Forever)} })
+	job := harness.Job("download").Pod(func(p *corev1.PodSpec) {
+		p.InitContainers = []corev1.Container{harness.Container("fetch", "echo 1 of 900 files; "+harness.Forever)}
+	})
 	r := e.Submit(job.YAML(), "--grace", "all=0")
 
 	status := r.Until("word of the init container", func(s run.Status) bool { return strings.Contains(s.Message, "init container fetch") })

@@ -12,6 +12,7 @@
 package harness
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -96,7 +97,7 @@ func setUp() (closeAll func(), err error) {
 }
 
 func build() error {
-	module, err := exec.Command("go", "env", "GOMOD").Output()
+	module, err := exec.CommandContext(context.Background(), "go", "env", "GOMOD").Output()
 	if err != nil {
 		return fmt.Errorf("finding the checkout: %w", err)
 	}
@@ -105,7 +106,7 @@ func build() error {
 		return nil
 	}
 	Binary = filepath.Join(scratch, "runtender")
-	if out, err := exec.Command("go", "build", "-C", Root, "-ldflags=-s -w", "-o", Binary, "./cmd/runtender").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(context.Background(), "go", "build", "-C", Root, "-ldflags=-s -w", "-o", Binary, "./cmd/runtender").CombinedOutput(); err != nil {
 		return fmt.Errorf("building runtender: %w\n%s", err, out)
 	}
 	return nil

@@ -4,6 +4,7 @@ package harness
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -55,7 +56,7 @@ func (e *Env) ApplyForTest(manifest string) {
 // Command returns a command with the Env's variables that runs at the top of the checkout.
 // Change it as you like, then pass it to [Env.Spawn].
 func (e *Env) Command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
+	cmd := exec.CommandContext(context.Background(), program, args...) // Spawn ends it, after the test's context
 	cmd.Env, cmd.Dir = e.With().Vars, Root
 	return cmd
 }

@@ -131,8 +131,10 @@ func (r *Run) Describe() *workflowpb.WorkflowExecutionInfo {
 	r.env.t.Helper()
 	var info *workflowpb.WorkflowExecutionInfo
 	r.env.Eventually("Temporal to describe "+r.WorkflowID, func() error {
-		described, err := r.env.Temporal.DescribeWorkflowExecution(r.env.t.Context(), r.WorkflowID, "")
-		info = described.GetWorkflowExecutionInfo()
+		described, err := r.env.Temporal.DescribeWorkflow(r.env.t.Context(), r.WorkflowID, "")
+		if err == nil {
+			info = described.RawResponse.GetWorkflowExecutionInfo()
+		}
 		return err
 	})
 	return info
