@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -21,10 +20,11 @@ import (
 )
 
 var (
-	full       = flag.Bool("full", false, "drive 1,000 runs through 100 faults, some of which outlast every timeout of a step")
+	full       = flag.Bool("full", false, "drive 1,000 runs through 100 faults, some of which outlast a heartbeat timeout")
 	seed       = flag.Uint64("seed", 1, "chooses the runs, the faults, their order and their lengths")
 	runCount   = flag.Int("runs", 0, "how many runs (default: one of each story, and one for each fault)")
 	faultCount = flag.Int("faults", 0, "how many faults (default: one of each)")
+	lasts      = flag.Duration("lasts", 0, "how long every outage and freeze lasts (default: the seed's choice)")
 
 	binary string
 )
@@ -50,20 +50,21 @@ func TestMain(m *testing.M) {
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
 	t.Parallel()
-	runs, blows, lengths := len(stories)+len(faults), len(faults), []time.Duration{1, 2, 3, 5}
+	runs, blows, seconds := len(stories)+len(faults), len(faults), []int{1, 2, 3, 5}
 	if *full {
-		runs, blows, lengths = 1000, 100, []time.Duration{1, 1, 2, 2, 3, 5, 8, 13, 40}
+		runs, blows, seconds = 1000, 100, []int{1, 2, 3, 5, 13, 40}
 	}
 	runs, blows = cmp.Or(*runCount, runs), cmp.Or(*faultCount, blows)
 	require.True(t, 0 < blows && blows <= runs, "each fault needs a run of its own")
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("to repeat: go test -tags e2e ./test/faults -timeout 1h -run UnderFaults -full=%t -seed %d -runs %d -faults %d", *full, *seed, runs, blows)
+			t.Logf("to repeat: go test -tags e2e ./test/faults -timeout 1h -run UnderFaults -full=%t -seed %d -runs %d -faults %d -lasts %s",
+				*full, *seed, runs, blows, *lasts)
 		}
 	})
 
 	w, began := newWorld(t), time.Now()
-	plays := w.endure(t, plan(*seed, runs, blows, lengths))
+	plays := w.endure(t, plan(*seed, runs, blows, seconds))
 	w.gather(t, plays)
 	broken := 0
 	for _, p := range plays {
@@ -73,7 +74,9 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 			t.Errorf("%s:\n%s", p.workload(1), strings.Join(breaches, "\n"))
 		}
 	}
-	t.Logf("seed %d: %d runs, %d faults, %s; %d runs broke a promise", *seed, len(plays), blows, time.Since(began).Round(time.Second), broken)
+	unrecorded := filter(plays, func(p *play) bool { return p.stored == nil })
+	t.Logf("seed %d: %d runs and %d faults in %s; %d broke a promise, and %d have no record in the store",
+		*seed, len(plays), blows, time.Since(began).Round(time.Second), broken, len(unrecorded))
 }
 
 // A round is one fault and the runs that start with it.
@@ -86,12 +89,13 @@ type round struct {
 }
 
 // plan makes every choice before anything starts, so that a seed means the same on any machine.
-func plan(seed uint64, runs, blows int, seconds []time.Duration) []round {
+func plan(seed uint64, runs, blows int, seconds []int) []round {
 	random := rand.New(rand.NewPCG(seed, 0))
 	nextFault, nextStory := deck(random, faults), deck(random, stories)
 	rounds := make([]round, blows)
 	for i := range rounds {
-		rounds[i] = round{fault: nextFault(), victim: random.IntN(2), lasts: seconds[random.IntN(len(seconds))] * time.Second}
+		length := time.Duration(seconds[random.IntN(len(seconds))]) * time.Second
+		rounds[i] = round{fault: nextFault(), victim: random.IntN(2), lasts: cmp.Or(*lasts, length)}
 	}
 	for i := range runs {
 		r, s := &rounds[i%blows], everyStep
@@ -149,7 +153,7 @@ func (w *world) endure(t *testing.T, rounds []round) []*play {
 			assert.NoError(t, err, r.name)
 			release()
 			<-inForce
-			t.Log(fmt.Sprintf("fault %d, %s to %s:", i+1, began.Format(time.TimeOnly), time.Now().Format(time.TimeOnly)), r.name)
+			t.Logf("fault %d, %s to %s: %s", i+1, began.Format(time.TimeOnly), time.Now().Format(time.TimeOnly), r.name)
 		})
 	}
 	all.Wait()

@@ -72,9 +72,12 @@ func (r *Rig) Start(ctx context.Context, workflowID string, spec Spec) error {
 
 // Memo returns the status that a run last wrote down, as JSON, and whether the run has closed.
 func (r *Rig) Memo(ctx context.Context, workflowID string) (status []byte, closed bool, err error) {
-	description, err := r.Temporal.DescribeWorkflowExecution(ctx, workflowID, "")
-	info := description.GetWorkflowExecutionInfo()
-	return info.GetMemo().GetFields()["runtender"].GetData(), info.GetCloseTime() != nil, err
+	description, err := r.Temporal.DescribeWorkflow(ctx, workflowID, "")
+	if err != nil {
+		return nil, false, err
+	}
+	info := description.RawResponse.GetWorkflowExecutionInfo()
+	return info.GetMemo().GetFields()["runtender"].GetData(), info.GetCloseTime() != nil, nil
 }
 
 // Closed waits for a run to close, and returns the event that closed it.
