@@ -1,0 +1,81 @@
+//go:build e2e
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/runtender/runtender/test/rig"
+)
+
+const (
+	activeRuns  = "runtender_active_runs"
+	collections = "go_gc_duration_seconds_count"
+	cpuSeconds  = "process_cpu_seconds_total"
+	goroutines  = "go_goroutines"
+	resident    = "process_resident_memory_bytes"
+)
+
+// scrape reads a worker's metrics, each summed over its labels.
+func (b *bench) scrape(worker *rig.Worker) map[string]float64 {
+	page, err := worker.Get(b.ctx, "/metrics")
+	b.ok(err)
+	values := map[string]float64{}
+	for line := range strings.Lines(page) {
+		fields := strings.Fields(line)
+		if len(fields) < 2 || fields[0] == "#" {
+			continue
+		}
+		name, _, _ := strings.Cut(fields[0], "{")
+		value, err := strconv.ParseFloat(fields[len(fields)-1], 64)
+		b.ok(err)
+		values[name] += value
+	}
+	if values[collections] == 0 || values[resident] == 0 {
+		b.fail(errors.New("the worker's metrics lack those of the Go runtime and the process"))
+	}
+	return values
+}
+
+// tends waits until a worker is looking after exactly n runs.
+func (b *bench) tends(worker *rig.Worker, n int) {
+	b.ok(rig.Until(b.ctx, fmt.Sprintf("a worker to tend %d runs", n), func() error {
+		if active := int(b.scrape(worker)[activeRuns]); active != n {
+			return fmt.Errorf("it tends %d", active)
+		}
+		return nil
+	}))
+}
+
+// footprint is what the worker holds on to.
+type footprint struct{ live, resident, goroutines float64 }
+
+// footprint takes live memory as the least in use over a few garbage collections. The worker has
+// no switch for one, but scraping makes garbage enough to bring them on.
+func (b *bench) footprint() footprint {
+	m := b.scrape(b.worker)
+	f := footprint{live: math.Inf(1), resident: m[resident], goroutines: m[goroutines]}
+	for enough := m[collections] + 5; m[collections] < enough && !b.failed(); m = b.scrape(b.worker) {
+		f.live = min(f.live, m["go_memstats_heap_alloc_bytes"]+m["go_memstats_stack_inuse_bytes"])
+	}
+	return f
+}
+
+// requests counts what one side has asked of the API server since a time.
+func (b *bench) requests(s side, since time.Time) (n int, byKind map[string]int) {
+	all, err := s.Requests()
+	b.ok(err)
+	byKind = map[string]int{}
+	for _, r := range all {
+		if r.At.After(since) {
+			n++
+			byKind[r.Verb+" "+strings.TrimSuffix(r.Object.Resource+"/"+r.Object.Subresource, "/")]++
+		}
+	}
+	return n, byKind
+}

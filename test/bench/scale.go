@@ -1,0 +1,104 @@
+//go:build e2e
+
+package main
+
+import (
+	"fmt"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/runtender/runtender/test/rig"
+)
+
+// waiting measures a worker that has many runs and nothing to do, and then what is left when they are gone.
+func waiting(b *bench) {
+	n, start := b.size(2000), b.footprint()
+	names := b.hold(n)
+
+	window, began, cpu := time.Duration(b.size(60))*time.Second, time.Now(), b.scrape(b.worker)[cpuSeconds]
+	rig.Sleep(b.ctx, window)
+	load := (b.scrape(b.worker)[cpuSeconds] - cpu) / window.Seconds()
+	asked, kinds := b.requests(b.ours, began)
+	b.report(fmt.Sprintf("API requests for %d waiting runs together, in %s", n, duration(window)), fmt.Sprintf("%d (%s)", asked, shares(kinds, 1)), "", "")
+	b.report(fmt.Sprintf("Worker CPU for %d waiting runs", n), fmt.Sprintf("%.0f%% of a core", 100*load), "", "")
+	full := b.footprint()
+	b.report(fmt.Sprintf("Worker memory for each of %d waiting runs", n), fmt.Sprintf("%s resident; %s live",
+		size((full.resident-start.resident)/float64(n)), size((full.live-start.live)/float64(n))), "", "")
+
+	pairs := min(n, 9)
+	ours, bare := b.compare(pairs, func() time.Duration {
+		name := names[0]
+		names = names[1:]
+		return timed(func() { b.cancel(name) })
+	}, func() time.Duration {
+		name := b.create(rig.HeldJob("bare"))
+		b.see(name, ready(1))
+		return timed(func() { b.remove(name); b.drained("job-name=" + name) })
+	})
+	b.report(fmt.Sprintf("Cancel with %d waiting until the pod is gone, median of %d", n, pairs), ours.withMedian(), bare.withMedian(), ratio(ours.median(), bare.median()))
+
+	b.each(len(names), func(i int) { b.ok(b.Temporal.CancelWorkflow(b.ctx, names[i], "")) })
+	b.each(len(names), func(i int) { b.canceled(names[i]) })
+	end := b.settle(start)
+	b.report(fmt.Sprintf("Goroutines before, with and after %d runs", n), fmt.Sprintf("%.0f; %.0f; %.0f", start.goroutines, full.goroutines, end.goroutines), "", "")
+	b.report(fmt.Sprintf("Live memory before, with and after %d runs", n), fmt.Sprintf("%s; %s; %s", size(start.live), size(full.live), size(end.live)), "", "")
+}
+
+// settle returns the worker's footprint once it is within a quarter of start, or as it is after 90 seconds.
+func (b *bench) settle(start footprint) footprint {
+	for deadline := time.Now().Add(90 * time.Second); ; rig.Sleep(b.ctx, 5*time.Second) {
+		now := b.footprint()
+		if now.live <= 1.25*start.live && now.goroutines <= 1.25*start.goroutines || time.Now().After(deadline) || b.failed() {
+			return now
+		}
+	}
+}
+
+// takeover times from the signal that ends the only busy worker until an idle one tends all of its runs.
+func takeover(b *bench) {
+	n := b.size(1000)
+	b.hold(n)
+	for _, end := range []struct {
+		name   string
+		signal syscall.Signal
+	}{{"SIGTERM", syscall.SIGTERM}, {"SIGKILL", syscall.SIGKILL}} {
+		heir := b.startWorker()
+		if b.failed() {
+			return
+		}
+		took := timed(func() { b.worker.Signal(end.signal); b.tends(heir, n) })
+		b.report(fmt.Sprintf("Takeover of %d runs after %s", n, end.name), duration(took), "", "")
+		b.worker = heir
+	}
+}
+
+// crowd measures small runs alone, then beside one very wide run, then among pods that are no run's.
+func crowd(b *bench) {
+	probe := func(where string) {
+		n := b.size(100)
+		ours, bare := b.bursts(1, n)
+		b.report(fmt.Sprintf("Burst of %d %s", n, where), duration(ours.mean()), duration(bare.mean()), ratio(ours.mean(), bare.mean()))
+		b.report("Job finished, to the workflow knowing, "+where, b.notices(b.size(7)).withMedian(), "", "")
+		b.report("Worker's live memory "+where, size(b.footprint().live), "", "")
+	}
+	probe("in an empty namespace")
+
+	width, job := b.size(2000), rig.HeldJob("wide")
+	job.Spec.Parallelism, job.Spec.Completions = new(int32(width)), new(int32(width))
+	wide := b.start(job)
+	b.see(wide, ready(width))
+	probe(fmt.Sprintf("beside a run of %d pods", width))
+	b.cancel(wide)
+
+	strangers, spec := b.size(5000), rig.FakeJob("").Spec.Template.Spec
+	spec.SchedulerName = "nobody"
+	b.each(strangers, func(int) {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "stranger-" + b.newID()}, Spec: spec}
+		_, err := b.Admin.CoreV1().Pods(b.Namespace).Create(b.ctx, pod, metav1.CreateOptions{})
+		b.ok(err)
+	})
+	probe(fmt.Sprintf("among %d unrelated pods", strangers))
+}
