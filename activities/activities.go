@@ -16,12 +16,15 @@ import (
 
 	"github.com/runtender/runtender/internal/steps"
 	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
 )
 
 const (
 	// margin ends an activity's requests before its timeout lets another attempt begin.
 	margin        = 5 * time.Second
 	pulseInterval = 4 * time.Second
+	// lastChance is the least time that a worker gives a step that it has taken over.
+	lastChance = 10 * time.Second
 )
 
 // Register adds the activities to the workers of a task queue and of its await queue.
@@ -44,6 +47,20 @@ func bound(ctx context.Context, lease wire.Lease) (context.Context, context.Canc
 		return context.WithDeadline(ctx, deadline.Add(-margin))
 	}
 	return context.WithCancel(ctx)
+}
+
+// resume returns when a step first began, on any worker, and when its timeout is up; zero is never.
+// The step must heartbeat a text and then that beginning.
+func resume(ctx context.Context, timeout run.Duration) (began, deadline time.Time) {
+	began, least := time.Now(), time.Duration(0)
+	var said string
+	if activity.HasHeartbeatDetails(ctx) && activity.GetHeartbeatDetails(ctx, &said, &began) == nil {
+		least = lastChance
+	}
+	if timeout > 0 {
+		deadline = time.Now().Add(max(least, time.Until(began.Add(time.Duration(timeout)))))
+	}
+	return began, deadline
 }
 
 // untilStopped ends ctx when the worker stops, so that another takes over at once rather than

@@ -240,6 +240,27 @@ func TestCaptureAfterACancelTakesOnlyTheWorkloadsOwnOutcome(t *testing.T) {
 	}
 }
 
+func TestCaptureWaitsOutAnAPIServerThatIsDownAndKeepsAVerdictOnceSeen(t *testing.T) {
+	b := newBench(t)
+	b.watch.Look(anything, anything, true).Return(workload.Observation{}, errRefused)
+	b.watch.Look(anything, anything, true).Return(ended(run.Succeeded, run.ReasonCompleted), nil)
+	b.logs.Tail(anything, anything, anything).Return(wire.Evidence{NeedsTail: true})
+	b.watch.Look(anything, anything, true).Return(ended(run.Failed, run.ReasonDeleted), nil)
+	b.logs.Tail(anything, anything, anything).Return(wire.Evidence{Tails: tails})
+	result, err := execute(b, b.capture, wire.CaptureInput{AwaitInput: starting, Tail: true})
+	require.NoError(t, err)
+	assert.Equal(t, run.Succeeded, result.Report.Phase)
+	assert.Equal(t, tails, result.Evidence.Tails)
+}
+
+func TestCaptureGivesUpOnTheClusterAtItsTimeout(t *testing.T) {
+	b := newBench(t)
+	b.watch.Look(anything, anything, true).Return(workload.Observation{}, errRefused).MinTimes(1)
+	result, err := execute(b, b.capture, wire.CaptureInput{AwaitInput: starting, Timeout: 1})
+	require.NoError(t, err)
+	assert.True(t, result.Unreachable)
+}
+
 func TestTeardownIsIncompleteOnlyAtItsOwnTimeout(t *testing.T) {
 	stall := func(ctx context.Context, _ wire.TeardownInput, _ func([]string)) (run.Teardown, error) {
 		<-ctx.Done()

@@ -2,58 +2,76 @@ package activities
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
 	"time"
-
-	"go.temporal.io/sdk/activity"
 
 	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/workload"
 )
 
-// How long a log tail may take: beside the verdict, which it holds up, and in Capture.
 const (
-	quickTail = 3 * time.Second
-	slowTail  = 20 * time.Second
+	// quickTail is how long a log tail may hold up the verdict. After that it is Capture's.
+	quickTail   = 3 * time.Second
+	tailTries   = 4
+	saveTimeout = 10 * time.Minute
 )
 
 // capture saves the evidence that await did not: all of it after a cancel, a tail that could not
 // be read at once, and the whole logs where there is a store.
-func (a *activities) capture(ctx context.Context, in wire.CaptureInput) (wire.AwaitResult, error) {
-	beat := startPulse(ctx, "saving logs")
+//
+// It gives up on a log after a few tries, but waits out an API server that is down: teardown
+// could not go on without one either, and would delete the evidence as soon as it was back.
+func (a *activities) capture(ctx context.Context, in wire.CaptureInput) (result wire.CaptureResult, _ error) {
+	began, deadline := resume(ctx, in.Timeout)
+	beat := startPulse(ctx, "saving logs", began)
 	defer beat.stop()
-	lastTry := activity.GetInfo(ctx).Attempt >= wire.CaptureTries
-	ctx, cancel := bound(ctx, wire.Lease{})
+	ctx, cancel := untilStopped(ctx)
 	defer cancel()
 	defer a.Logs.Hold(in.Ref)()
 	watch := a.Cluster.Watch(in.Ref)
 	defer watch.Close()
 
-	seen, err := watch.Look(ctx, in.Last.Memory, true)
-	if err != nil {
-		return wire.AwaitResult{}, fmt.Errorf("look at %s %s: %w", in.Ref.Kind, in.Ref.Name, err)
-	}
-	// Only the workload's own outcome stands against a cancel, not a grace that has just run out.
-	seen.Reading.Problems = nil
-	if ended := seen.Reading.Outcome; ended != nil && ended.ExitedAt.IsZero() && ended.Patience > 0 {
-		seen.Reading.Outcome = nil
-	} else if ended != nil {
-		ended.Patience = 0
-	}
-	result := wire.AwaitResult{Report: diagnose.Judge(seen.Reading, in.Last, wire.Limits{}, time.Now().Round(0)).Report}
-	if in.Tail {
-		limited, cancel := context.WithTimeout(ctx, slowTail)
-		defer cancel()
-		if result.Evidence = a.Logs.Tail(limited, in.Ref, sources(seen, result.Report)); result.Evidence.NeedsTail && !lastTry {
-			return wire.AwaitResult{}, errors.New(strings.Join(result.Evidence.Warnings, "; "))
+	result.Report = in.Last
+	var seen workload.Observation
+	for tries := 0; ctx.Err() == nil; wait(ctx, nil, time.Now().Add(lookAgain)) {
+		var err error
+		if seen, err = watch.Look(ctx, result.Report.Memory, true); err != nil {
+			if ctx.Err() == nil && !deadline.IsZero() && time.Now().After(deadline) {
+				result.Unreachable, result.Evidence.Warnings = true, []string{"the logs could not be saved: " + err.Error()}
+				return result, nil
+			}
+			beat.say("waiting for the cluster: "+err.Error(), began)
+			continue
+		}
+		result.Report = ownOutcome(seen.Reading, result.Report)
+		if in.Tail {
+			result.Evidence = a.Logs.Tail(ctx, in.Ref, sources(seen, result.Report))
+		}
+		if tries++; !result.Evidence.NeedsTail || tries == tailTries {
+			break
 		}
 	}
-	if a.Store != nil {
-		location, warnings := a.Logs.Save(ctx, in.Ref, sources(seen, result.Report))
+	if a.Store != nil && ctx.Err() == nil {
+		saving, cancel := context.WithTimeout(ctx, saveTimeout)
+		defer cancel()
+		location, warnings := a.Logs.Save(saving, in.Ref, sources(seen, result.Report))
 		result.Evidence.Logs, result.Evidence.Warnings = location, wire.Warn(result.Evidence.Warnings, warnings...)
+	}
+	if ctx.Err() != nil {
+		return wire.CaptureResult{}, handOver()
 	}
 	a.Logs.Forget(in.Ref)
 	return result, nil
+}
+
+// ownOutcome judges a workload that is being canceled. Only its own end stands against a cancel,
+// not a grace or a timeout that has just run out.
+func ownOutcome(reading diagnose.Reading, last wire.Report) wire.Report {
+	reading.Problems = nil
+	if ended := reading.Outcome; ended != nil && ended.ExitedAt.IsZero() && ended.Patience > 0 {
+		reading.Outcome = nil
+	} else if ended != nil {
+		ended.Patience = 0
+	}
+	return diagnose.Judge(reading, last, wire.Limits{}, time.Now().Round(0)).Report
 }

@@ -3,29 +3,17 @@ package activities
 import (
 	"context"
 	"strings"
-	"time"
-
-	"go.temporal.io/sdk/activity"
 
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
 
-// lastChance is the least time that a worker gives a teardown that it has taken over.
-const lastChance = 10 * time.Second
-
 // teardown brings an attempt's objects to the goal. It is an error only if this worker could not
 // see it through; running out of the run's own timeout is the result Incomplete.
 func (a *activities) teardown(ctx context.Context, in wire.TeardownInput) (wire.TeardownResult, error) {
-	began, progress := time.Now(), func([]string) {}
-	deadline := began.Add(time.Duration(in.Timeout))
+	began, deadline := resume(ctx, in.Timeout)
+	progress := func([]string) {}
 	if in.NotAfter.IsZero() {
-		var said string
-		if activity.HasHeartbeatDetails(ctx) && activity.GetHeartbeatDetails(ctx, &said, &began) == nil {
-			if deadline = began.Add(time.Duration(in.Timeout)); time.Until(deadline) < lastChance {
-				deadline = time.Now().Add(lastChance)
-			}
-		}
 		beat := startPulse(ctx, "deleting", began)
 		defer beat.stop()
 		progress = func(remaining []string) { beat.say("waiting for "+strings.Join(remaining, ", ")+" to go", began) }
@@ -35,7 +23,7 @@ func (a *activities) teardown(ctx context.Context, in wire.TeardownInput) (wire.
 	ctx, stop := untilStopped(ctx)
 	defer stop()
 	work := ctx
-	if in.Timeout > 0 {
+	if !deadline.IsZero() {
 		var expire context.CancelFunc
 		work, expire = context.WithDeadline(ctx, deadline)
 		defer expire()

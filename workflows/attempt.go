@@ -19,6 +19,8 @@ const (
 	maxSubmitPause = 30 * time.Second
 	// blindTeardown bounds the search for a workload that is not known ever to have existed.
 	blindTeardown = run.Duration(time.Minute)
+	// spentTeardown is what is left for a teardown whose timeout went on waiting for the cluster in Capture.
+	spentTeardown = run.Duration(5 * time.Second)
 )
 
 // submit goes on until the workload exists, is refused, or the run is canceled or out of time.
@@ -93,7 +95,7 @@ func (r *execution) await(ctx workflow.Context) bool {
 			return false
 		}
 		watching, stop := workflow.WithCancel(ctx)
-		change := r.start(watching, wire.Await, "watch "+code(a.Ref.Name), r.awaitInput())
+		change := r.start(watching, wire.Await, "watch "+a.Ref.Name+" ("+string(a.Report.Phase)+")", r.awaitInput())
 		if !r.wait(ctx, change) {
 			stop()
 			break
@@ -120,13 +122,14 @@ func (r *execution) capture(ctx workflow.Context) {
 	a := &r.Attempt
 	undecided := !a.Report.Phase.Final()
 	if a.Ref.UID != "" && (undecided || a.needsTail || a.needsStore) {
-		var result wire.AwaitResult
-		in := wire.CaptureInput{AwaitInput: r.awaitInput(), Tail: undecided || a.needsTail}
+		var result wire.CaptureResult
+		in := wire.CaptureInput{AwaitInput: r.awaitInput(), Tail: undecided || a.needsTail, Timeout: r.teardownTimeout()}
 		if err := r.start(ctx, wire.Capture, "save the logs", in).Get(ctx, &result); err != nil {
 			r.warn("the logs could not be saved: " + rootCause(err))
 		} else if r.keep(result.Evidence); undecided {
 			r.update(ctx, result.Report)
 		}
+		a.unreachable = result.Unreachable
 	}
 	if !a.Report.Phase.Final() {
 		verdict := a.Report
@@ -140,10 +143,7 @@ func (r *execution) capture(ctx workflow.Context) {
 func (r *execution) tearDown(ctx workflow.Context) {
 	a := r.Attempt
 	in := wire.TeardownFor(a.Ref, a.Report, r.spec.Cleanup, now(ctx))
-	in.Absent, in.Timeout = a.Absent, orDefault(r.spec.Timeouts.Teardown, defaultTeardown)
-	if a.Ref.UID == "" && a.Slow && (in.Timeout == 0 || in.Timeout > blindTeardown) {
-		in.Timeout = blindTeardown
-	}
+	in.Absent, in.Timeout = a.Absent, r.teardownTimeout()
 	result := r.callTeardown(ctx, in)
 	remaining := strings.Join(result.Remaining, ", ")
 	switch {
@@ -157,13 +157,24 @@ func (r *execution) tearDown(ctx workflow.Context) {
 	r.Status.Teardown = result.Teardown
 }
 
+func (r *execution) teardownTimeout() run.Duration {
+	switch timeout, a := orDefault(r.spec.Timeouts.Teardown, defaultTeardown), r.Attempt; {
+	case a.unreachable:
+		return min(timeout, spentTeardown)
+	case a.Ref.UID == "" && a.Slow:
+		return min(cmp.Or(timeout, blindTeardown), blindTeardown)
+	default:
+		return timeout
+	}
+}
+
 func (r *execution) callTeardown(ctx workflow.Context, in wire.TeardownInput) (result wire.TeardownResult) {
 	if in.Ref.Name == "" || in.Absent && len(in.Ref.Companions) == 0 {
 		result.State, result.CompletedAt = run.TeardownDeleted, now(ctx)
 		return result
 	}
 	verb := map[run.TeardownState]string{run.TeardownDeleted: "delete ", run.TeardownRetained: "keep ", run.TeardownSkipped: "leave "}
-	summary := verb[in.Goal] + code(in.Ref.Name)
+	summary := verb[in.Goal] + in.Ref.Name
 	inline := in
 	inline.Lease = lease(ctx, teardownLease)
 	// A short timeout is not to be spent twice.

@@ -29,8 +29,8 @@ func options(ctx workflow.Context, step, summary string) workflow.Context {
 		o.StartToCloseTimeout, o.HeartbeatTimeout = unbounded, heartbeatTimeout
 		o.TaskQueue = wire.AwaitQueue(workflow.GetInfo(ctx).TaskQueueName)
 	case wire.Capture:
-		o.StartToCloseTimeout, o.HeartbeatTimeout = 10*time.Minute, heartbeatTimeout
-		o.RetryPolicy.MaximumAttempts, o.RetryPolicy.MaximumInterval = wire.CaptureTries, 15*time.Second
+		o.StartToCloseTimeout, o.HeartbeatTimeout = unbounded, heartbeatTimeout
+		o.RetryPolicy.MaximumAttempts = 20 // it bounds itself; this is for logs that kill each worker that reads them
 	case wire.Teardown:
 		o.StartToCloseTimeout, o.HeartbeatTimeout = unbounded, heartbeatTimeout
 	case wire.Record:

@@ -24,8 +24,8 @@ type Options struct {
 // The error is nil only if the run succeeded. A run that failed or was canceled returns its status too.
 func Execute(ctx workflow.Context, spec run.Spec, options Options) (run.Status, error) {
 	summary := "runtender run"
-	if spec.Name != "" {
-		summary = code(spec.Name)
+	if spec.Name != "" && spec.Validate() == nil { // a valid name has no Markdown in it
+		summary = spec.Name
 	}
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		TaskQueue:           cmp.Or(options.TaskQueue, run.DefaultTaskQueue),

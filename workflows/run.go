@@ -77,7 +77,7 @@ type attempt struct {
 	Absent bool `json:"absent,omitempty"`
 	Slow   bool `json:"slow,omitempty"`
 
-	needsTail, needsStore bool
+	needsTail, needsStore, unreachable bool
 }
 
 func (r *execution) setup(ctx workflow.Context, carried converter.RawValue) error {

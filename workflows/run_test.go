@@ -239,7 +239,7 @@ func TestCancel(t *testing.T) {
 		p := newPlay()
 		p.captured = wire.Report{}
 		assert.Equal(t, []string{"the logs could not be saved: the cluster is down"}, p.finish(t, spec).Warnings)
-		assert.Equal(t, "submit await "+strings.Repeat("capture ", wire.CaptureTries)+"Deleted record", p.path())
+		assert.Equal(t, "submit await "+strings.Repeat("capture ", 20)+"Deleted record", p.path())
 	})
 	t.Run("between attempts, no other starts", func(t *testing.T) {
 		p := newPlay(exited)

@@ -6,12 +6,8 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-// How often Capture and Record are tried. They are bounded by tries, not by time, so that
-// a spell with no worker uses up neither.
-const (
-	CaptureTries = 7
-	RecordTries  = 3
-)
+// RecordTries bounds Record by tries, not by time, so that a spell with no worker costs it nothing.
+const RecordTries = 3
 
 // Lease bounds a step that runs as a local activity. The server knows nothing of such a step, so
 // a worker that stalls could otherwise wake and write after another has taken the run over.
@@ -76,6 +72,15 @@ type Evidence struct {
 type CaptureInput struct {
 	AwaitInput
 	Tail bool `json:"tail,omitempty"`
+	// Timeout bounds the wait for a cluster that does not answer. Zero waits for ever.
+	Timeout run.Duration `json:"timeout,omitempty"`
+}
+
+// CaptureResult is that evidence.
+type CaptureResult struct {
+	AwaitResult
+	// Unreachable is true if the timeout ran out.
+	Unreachable bool `json:"unreachable,omitempty"`
 }
 
 // TeardownInput asks for an attempt's objects to be dealt with.
