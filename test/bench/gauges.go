@@ -3,9 +3,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -72,10 +74,15 @@ func (b *bench) requests(s side, since time.Time) (n int, byKind map[string]int)
 	b.ok(err)
 	byKind = map[string]int{}
 	for _, r := range all {
-		if r.At.After(since) {
-			n++
-			byKind[r.Verb+" "+strings.TrimSuffix(r.Object.Resource+"/"+r.Object.Subresource, "/")]++
+		if r.At.Before(since) {
+			continue
 		}
+		kind := r.Verb + " " + cmp.Or(r.Object.Subresource, r.Object.Resource, "other")
+		if r.Response.Code == http.StatusForbidden {
+			kind = "refused"
+		}
+		n++
+		byKind[kind]++
 	}
 	return n, byKind
 }
