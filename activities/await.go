@@ -118,7 +118,7 @@ func (v *vigil) judge(ctx context.Context, live bool) (workload.Observation, dia
 // urgency says whether the report differs from what the workflow knows, and how long that may wait.
 func (v *vigil) urgency() (hold time.Duration, changed bool) {
 	old, now := v.in.Last, v.report
-	sameFailure := func(a, b wire.Failure) bool { return a.Pod == b.Pod && a.Reason == b.Reason && a.Deaths == b.Deaths }
+	sameFailure := func(a, b wire.Failure) bool { return a.UID == b.UID && a.Reason == b.Reason && a.Deaths == b.Deaths }
 	switch {
 	case now.Reason != old.Reason, !now.FailsAt.Equal(old.FailsAt), len(v.kept) > 0,
 		!slices.EqualFunc(now.Memory.Failures, old.Memory.Failures, sameFailure):

@@ -26,23 +26,23 @@ const (
 func (s Surroundings) failures(remembered []wire.Failure) (all, remember []wire.Failure) {
 	byPod, fleeting := map[string]wire.Failure{}, map[string]bool{}
 	for _, failure := range remembered {
-		byPod[failure.Pod], fleeting[failure.Pod] = failure, true
+		byPod[failure.UID], fleeting[failure.UID] = failure, true
 	}
 	for i, pod := range slices.Concat(s.Departed, s.Pods) {
-		gone := i < len(s.Departed)
+		gone, uid := i < len(s.Departed), string(pod.UID)
 		failure, ok := podFailure(pod, gone)
 		// What happens to a pod once it is being deleted says less than what was seen before.
-		if known, seen := byPod[pod.Name]; ok && (!seen || !failure.Deleted && (!known.Deleted || failure.Reason == run.ReasonDisrupted)) {
-			byPod[pod.Name] = failure
+		if known, seen := byPod[uid]; ok && (!seen || !failure.Deleted && (!known.Deleted || failure.Reason == run.ReasonDisrupted)) {
+			byPod[uid] = failure
 		}
-		fleeting[pod.Name] = fleeting[pod.Name] || gone || pod.DeletionTimestamp != nil || Active(pod) && failure.Deaths > 1 ||
+		fleeting[uid] = fleeting[uid] || gone || pod.DeletionTimestamp != nil || Active(pod) && failure.Deaths > 1 ||
 			pod.Spec.RestartPolicy != corev1.RestartPolicyNever
 	}
 	for _, failure := range byPod {
 		all = append(all, failure)
 	}
-	slices.SortFunc(all, func(a, b wire.Failure) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Pod, b.Pod)) })
-	remember = slices.DeleteFunc(slices.Clone(all), func(f wire.Failure) bool { return !fleeting[f.Pod] })
+	slices.SortFunc(all, func(a, b wire.Failure) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.UID, b.UID)) })
+	remember = slices.DeleteFunc(slices.Clone(all), func(f wire.Failure) bool { return !fleeting[f.UID] })
 	// One failure may have a controller delete a thousand pods; those go first.
 	for len(remember) > maxRemembered {
 		drop := max(0, slices.IndexFunc(remember, func(f wire.Failure) bool { return f.Deleted }))
@@ -57,7 +57,8 @@ func podFailure(pod *corev1.Pod, gone bool) (wire.Failure, bool) {
 	}
 	deletedAt := deletionTime(pod)
 	failure, crashed := containerFailure(pod, deletedAt)
-	failure.Pod, failure.Group = pod.Name, cmp.Or(group(pod), pod.Annotations[batchv1.JobCompletionIndexAnnotation])
+	failure.Pod, failure.UID = pod.Name, string(pod.UID)
+	failure.Group = cmp.Or(group(pod), pod.Annotations[batchv1.JobCompletionIndexAnnotation])
 	disruption := condition(pod, corev1.DisruptionTarget)
 	verdict := wire.Cause{Reason: run.ReasonDisrupted, Hint: hintDisrupted}
 	switch ending := !wanted(pod) || gone; {

@@ -95,10 +95,10 @@ var problems = []example{
 	{"a deactivated Workload", "no-queue", func(s *scene) { s.Admission.Spec.Active = new(false) }, run.ReasonQueueRejected, "deactivated", 0},
 	{"a Job that Kueue could not start", "no-queue", kueueSays(metav1.Condition{Type: "Finished", Status: "True", Reason: "FailedToStart", Message: "conflict for key"}), run.ReasonQueueRejected, "conflict for key", 0},
 	{"a head with no Ray in its image", "ray-no-ray", nil, run.ReasonCrashLoop, "head keeps dying", 2 * time.Minute},
-	{"a head that dies and is replaced", "ray-no-ray", func(s *scene) {
+	{"a head that dies and is replaced, even under the same name", "ray-no-ray", func(s *scene) {
 		s.container().RestartCount = 0
 		s.Departed = []*corev1.Pod{s.Pods[0].DeepCopy()}
-		s.Departed[0].Name = "earlier"
+		s.Departed[0].UID = "earlier"
 	}, run.ReasonCrashLoop, "head keeps dying", 2 * time.Minute},
 	{"a selector that names no cluster", "ray-running", func(s *scene) {
 		rayStarting(s)
@@ -188,7 +188,7 @@ func disruptedBy(reason string) change {
 func withSibling(by time.Duration, index string) change {
 	return func(s *scene) {
 		sibling := s.Pods[0].DeepCopy()
-		sibling.Name, sibling.Annotations = "sibling", map[string]string{batchv1.JobCompletionIndexAnnotation: index}
+		sibling.Name, sibling.UID, sibling.Annotations = "sibling", "sibling", map[string]string{batchv1.JobCompletionIndexAnnotation: index}
 		ended := sibling.Status.ContainerStatuses[0].State.Terminated
 		ended.ExitCode, ended.FinishedAt = 7, metav1.NewTime(ended.FinishedAt.Add(by))
 		s.Pods = append(s.Pods, sibling)

@@ -74,7 +74,9 @@ type Spell struct {
 // Failure is how one pod failed.
 type Failure struct {
 	Cause
-	Pod string    `json:"pod"`
+	Pod string `json:"pod"`
+	// UID tells apart pods of one name, as the heads of KubeRay 1.4 are.
+	UID string    `json:"uid"`
 	At  time.Time `json:"at"`
 	// Group is a Ray pod's group, or an Indexed Job's index.
 	Group string `json:"group,omitempty"`
