@@ -62,6 +62,9 @@ func (v *View) read(ctx context.Context, from source, namespace, key string) ([]
 		w.follow(at, v)
 	}
 	if err := w.ready(ctx); err != nil {
+		if key != Everything {
+			w.need()
+		}
 		return nil, err
 	}
 	return w.list(at), nil

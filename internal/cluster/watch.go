@@ -21,6 +21,8 @@ const (
 	// mourning is how long a watch remembers a deleted pod, for a run that was between two looks.
 	mourning    = 2 * time.Minute
 	maxDeparted = 64
+	// snub is how long a watch that has always been refused rests, unless a run needs it.
+	snub = 10 * time.Minute
 )
 
 type watchKey struct {
@@ -42,6 +44,8 @@ type watch struct {
 	synced chan struct{}
 	// denied is closed at the first answer that the source is [Unavailable].
 	denied chan struct{}
+	// needed ends the rest that follows such an answer.
+	needed chan struct{}
 
 	// users and idle are guarded by the client's mutex.
 	users int
@@ -56,7 +60,7 @@ type watch struct {
 
 func newWatch(query Query, stop context.CancelFunc) *watch {
 	return &watch{
-		query: query, stop: stop, synced: make(chan struct{}), denied: make(chan struct{}),
+		query: query, stop: stop, synced: make(chan struct{}), denied: make(chan struct{}), needed: make(chan struct{}, 1),
 		objects: map[topic]map[string]any{}, departed: map[topic][]*corev1.Pod{}, followers: map[topic]map[*View]struct{}{},
 	}
 }
@@ -103,11 +107,15 @@ func (c *Client) start(id watchKey) *watch {
 		ListerWatcher: &cache.ListWatch{
 			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 				list, err := api.ListWithContext(ctx, w.query.narrow(options, id.key))
-				if Unavailable(err) && w.deny(err) {
+				if !Unavailable(err) {
+					return list, err
+				}
+				if w.deny(err) {
 					c.log.Info("a kind cannot be watched, so the features that need it are off until it can",
 						"kind", w.query.Kind.Name, "namespace", id.namespace, "cause", err.Error())
 				}
-				return list, err
+				w.rest(ctx)
+				return nil, err
 			},
 			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (k8swatch.Interface, error) {
 				return api.WatchWithContext(ctx, w.query.narrow(options, id.key))
@@ -138,6 +146,24 @@ func (w *watch) deny(err error) bool {
 		close(w.denied)
 	}
 	return first
+}
+
+// rest keeps a worker that lacks an optional right, or an add-on, from asking for it all day.
+// A watch that once worked gets none, as runs rely on it to wake them.
+func (w *watch) rest(ctx context.Context) {
+	select {
+	case <-w.synced:
+	case <-w.needed:
+	case <-time.After(snub):
+	case <-ctx.Done():
+	}
+}
+
+func (w *watch) need() {
+	select {
+	case w.needed <- struct{}{}:
+	default:
+	}
 }
 
 // ready waits until the watch has its first full list, or is known to be refused.

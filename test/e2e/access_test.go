@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,7 +59,7 @@ func TestWorkerAllowsOnlyItsServiceAccounts(t *testing.T) {
 func TestRequiredRightsAreEnough(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t, harness.Required)
-	e.StartWorker("--reap-interval", "1s")
+	w := e.StartWorker("--reap-interval", "1s")
 
 	good := e.Submit(harness.Job("good").Script("echo enough").YAML())
 	bad := e.Submit(harness.Job("bad").Script("exit 3").YAML())
@@ -73,6 +74,10 @@ func TestRequiredRightsAreEnough(t *testing.T) {
 	terminated.UntilPhase(run.Running)
 	e.TemporalCLI("workflow", "terminate", "-w", terminated.WorkflowID)
 	terminated.AwaitGone()
+
+	w.AwaitSweeps(3)
+	asked := slices.DeleteFunc(e.Audit(), func(r harness.Request) bool { return r.Object.Resource != "secrets" || r.Verb != "list" })
+	assert.Len(t, asked, 1, "a right that no run needs is not asked for again and again")
 }
 
 func TestRayJobNeedsItsRightsButNoRestart(t *testing.T) {
