@@ -17,10 +17,13 @@ type Filter struct {
 	Namespace string
 	// Phases lists the phases, any of which will do.
 	Phases []run.Phase
+
+	// orID lets a run with this ID pass whatever its name.
+	orID string
 }
 
 func (f Filter) matches(s run.Status) bool {
-	return (f.Name == "" || s.Name == f.Name) && inNamespace(s, f.Namespace) &&
+	return (f.Name == "" || s.Name == f.Name || f.orID != "" && s.ID == f.orID) && inNamespace(s, f.Namespace) &&
 		(len(f.Phases) == 0 || slices.Contains(f.Phases, s.Phase))
 }
 
@@ -33,7 +36,7 @@ var closesAs = map[run.Phase]string{run.Succeeded: "Completed", run.Failed: "Fai
 // lose a run: matches has the last word. So a run with no search attributes always passes them.
 func (f Filter) listings(queue string) []*listing {
 	ours := fmt.Sprintf("WorkflowType = %s AND TaskQueue = %s AND ", quote(run.WorkflowType), quote(queue))
-	narrowing := unlessUnset(wire.SearchName, f.Name) + unlessUnset(wire.SearchNamespace, f.Namespace)
+	narrowing := f.narrowing()
 	listings := []*listing{newListing(ours+stillOpen, narrowing)}
 
 	var closings []string
@@ -50,11 +53,21 @@ func (f Filter) listings(queue string) []*listing {
 	return append(listings, newListing(ours+closed, narrowing))
 }
 
-func unlessUnset(attribute, value string) string {
-	if value == "" {
-		return ""
+// narrowing is the part of a query that needs the search attributes.
+func (f Filter) narrowing() (terms string) {
+	is := func(attribute, value string) string {
+		return fmt.Sprintf("%[1]s = %[2]s OR %[1]s IS NULL", attribute, quote(value))
 	}
-	return fmt.Sprintf(" AND (%[1]s = %[2]s OR %[1]s IS NULL)", attribute, quote(value))
+	switch {
+	case f.orID != "":
+		terms = " AND (" + is(wire.SearchName, f.Name) + " OR " + is(wire.SearchID, f.orID) + ")"
+	case f.Name != "":
+		terms = " AND (" + is(wire.SearchName, f.Name) + ")"
+	}
+	if f.Namespace != "" {
+		terms += " AND (" + is(wire.SearchNamespace, f.Namespace) + ")"
+	}
+	return terms
 }
 
 // quote writes a string literal of a visibility query.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"unicode/utf8"
 
 	"github.com/runtender/runtender/run"
 )
@@ -29,7 +30,7 @@ type FindOptions struct {
 // workflow ID or workload name, then as a run ID, then as a logical name. The first is a direct
 // read; the others search Temporal's visibility store, which may lag a start by a moment.
 func (c *Client) Find(ctx context.Context, selector string, o FindOptions) (*Run, error) {
-	if selector == "" {
+	if selector == "" || !utf8.ValidString(selector) {
 		return nil, &NotFoundError{TaskQueue: c.queue}
 	}
 	matches, err := c.read(ctx, selector, o)
@@ -79,9 +80,9 @@ func (c *Client) search(ctx context.Context, selector string, o FindOptions) ([]
 	if o.Latest {
 		enough = 1
 	}
-	filter := Filter{Namespace: o.Namespace}
-	if !idShape.MatchString(selector) && !workloadShape.MatchString(selector) {
-		filter.Name = selector
+	filter := Filter{Name: selector, Namespace: o.Namespace, orID: idShape.FindString(selector)}
+	if parts := workloadShape.FindStringSubmatch(selector); parts != nil {
+		filter.orID = parts[2]
 	}
 	var exact, named []execution
 	for e, err := range c.executions(ctx, filter) {
@@ -93,7 +94,7 @@ func (c *Client) search(ctx context.Context, selector string, o FindOptions) ([]
 		case e.status.Name == selector && len(named) < enough:
 			named = append(named, e)
 		}
-		if len(exact) == enough || filter.Name != "" && len(named) == enough {
+		if len(exact) == enough || filter.orID == "" && len(named) == enough {
 			break
 		}
 	}

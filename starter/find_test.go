@@ -40,6 +40,7 @@ func TestFind(t *testing.T) {
 		"a namespace rules out a workflow ID":               {selector: "nightly", options: starter.FindOptions{Namespace: "other"}},
 		"a run of another task queue is not found":          {selector: "far-ffffffffff"},
 		"an empty selector matches nothing":                 {selector: ""},
+		"nor does one that is not text":                     {selector: "\xff"},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {

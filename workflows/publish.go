@@ -32,13 +32,13 @@ func (r *execution) publish(ctx workflow.Context) {
 			workflow.GetLogger(ctx).Warn("the memo is out of date", "run", s.ID, "error", err)
 		}
 	}
-	values := [...]string{s.Name, s.Namespace, s.Kind, string(s.Phase), string(s.Reason)}
-	if !r.Searchable || values == r.indexed {
+	values := []string{s.ID, s.Name, s.Namespace, s.Kind, string(s.Phase), string(s.Reason)} // in the order of their names
+	if !r.Searchable || slices.Equal(values, r.indexed) {
 		return
 	}
 	r.indexed = values
 	var updates []temporal.SearchAttributeUpdate
-	for i, name := range [...]string{wire.SearchName, wire.SearchNamespace, wire.SearchKind, wire.SearchPhase, wire.SearchReason} {
+	for i, name := range wire.SearchAttributes() {
 		if key := temporal.NewSearchAttributeKeyKeyword(name); values[i] == "" {
 			updates = append(updates, key.ValueUnset())
 		} else {

@@ -52,7 +52,7 @@ type execution struct {
 	cancellation string
 	// published and indexed are the memo and the search attributes as last written.
 	published string
-	indexed   [5]string
+	indexed   []string
 }
 
 // state is what a run carries through continue-as-new. Histories keep it, so fields are only added.

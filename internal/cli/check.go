@@ -111,7 +111,7 @@ func (c *checkup) searchAttributes(ctx context.Context, temporal client.Client, 
 		return
 	}
 	var missing strings.Builder
-	for _, name := range []string{wire.SearchName, wire.SearchNamespace, wire.SearchKind, wire.SearchPhase, wire.SearchReason} {
+	for _, name := range wire.SearchAttributes() {
 		if known.GetCustomAttributes()[name] != enumspb.INDEXED_VALUE_TYPE_KEYWORD {
 			fmt.Fprintf(&missing, " --name %s --type Keyword", name)
 		}
@@ -137,7 +137,7 @@ func (c *checkup) cluster(ctx context.Context, scope rightsScope) {
 }
 
 func (c *checkup) store(ctx context.Context) {
-	s, err := c.app.store(ctx)
+	s, err := c.app.store()
 	if s != nil {
 		ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 		defer cancel()

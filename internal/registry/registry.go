@@ -23,8 +23,6 @@ import (
 
 const requestTimeout = 5 * time.Second
 
-var attributes = []string{wire.SearchName, wire.SearchNamespace, wire.SearchKind, wire.SearchPhase, wire.SearchReason}
-
 // Registry is one Temporal namespace. It is safe for concurrent use.
 type Registry struct {
 	client    client.Client
@@ -61,7 +59,7 @@ func (r *Registry) Prepare(ctx context.Context) error {
 	usable := r.usable(ctx)
 	if fresh := *r.id.Swap(&id) != id; fresh && !usable {
 		if err := r.register(ctx); err != nil {
-			r.log.Info("runs get no search attributes until these are registered", "attributes", attributes, "cause", err.Error())
+			r.log.Info("runs get no search attributes until these are registered", "attributes", wire.SearchAttributes(), "cause", err.Error())
 		}
 		usable = r.usable(ctx)
 	}
@@ -71,14 +69,14 @@ func (r *Registry) Prepare(ctx context.Context) error {
 
 // usable asks with a query, which needs no operator's rights and fails on any unknown attribute.
 func (r *Registry) usable(ctx context.Context) bool {
-	query := "WorkflowId = 'x' AND " + strings.Join(attributes, " = 'x' AND ") + " = 'x'"
+	query := "WorkflowId = 'x' AND " + strings.Join(wire.SearchAttributes(), " = 'x' AND ") + " = 'x'"
 	_, err := r.client.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query})
 	return err == nil
 }
 
 func (r *Registry) register(ctx context.Context) error {
 	request := &operatorservice.AddSearchAttributesRequest{Namespace: r.namespace, SearchAttributes: map[string]enumspb.IndexedValueType{}}
-	for _, name := range attributes {
+	for _, name := range wire.SearchAttributes() {
 		request.SearchAttributes[name] = enumspb.INDEXED_VALUE_TYPE_KEYWORD
 	}
 	if _, err := r.client.OperatorService().AddSearchAttributes(ctx, request); err != nil {

@@ -26,12 +26,18 @@ const MemoStatus = "runtender"
 
 // The search attributes, all keywords. A run sets them only where all are registered.
 const (
+	SearchID        = "RuntenderID"
 	SearchName      = "RuntenderName"
 	SearchNamespace = "RuntenderNamespace"
 	SearchKind      = "RuntenderKind"
 	SearchPhase     = "RuntenderPhase"
 	SearchReason    = "RuntenderReason"
 )
+
+// SearchAttributes returns all of their names.
+func SearchAttributes() []string {
+	return []string{SearchID, SearchName, SearchNamespace, SearchKind, SearchPhase, SearchReason}
+}
 
 // Annotations on a run's objects and pod templates. They let the reaper act when no workflow is left to ask.
 const (
