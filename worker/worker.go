@@ -58,7 +58,7 @@ func New(c client.Client, options Options) (*Worker, error) {
 	}
 	w := &Worker{options: options, temporal: c, registry: registry.New(c, options.TemporalNamespace, options.Logger)}
 	if options.Store != "" {
-		if w.store, err = store.Open(context.Background(), options.Store); err != nil {
+		if w.store, err = store.Open(options.Store); err != nil {
 			return nil, err
 		}
 	}

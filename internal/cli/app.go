@@ -6,19 +6,15 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/spf13/pflag"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/contrib/envconfig"
-	"go.temporal.io/sdk/log"
 	"k8s.io/client-go/kubernetes"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // As kubectl does.
 	"k8s.io/client-go/rest"
@@ -26,7 +22,6 @@ import (
 
 	"github.com/runtender/runtender/internal/store"
 	"github.com/runtender/runtender/run"
-	"github.com/runtender/runtender/starter"
 )
 
 // requestTimeout bounds a request that a healthy server answers at once.
@@ -79,51 +74,6 @@ func (a *app) close() {
 	}
 }
 
-// temporalOptions reads the configuration that Temporal's own CLI reads, under our flags.
-func (a *app) temporalOptions() (client.Options, error) {
-	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{
-		ConfigFileProfile: a.temporalProfile, EnvLookup: a.env, IncludeRemoteCodec: true,
-	})
-	if err != nil {
-		return client.Options{}, usageError(fmt.Errorf("reading Temporal's configuration: %w", err))
-	}
-	options.HostPort = cmp.Or(a.temporalAddress, options.HostPort, client.DefaultHostPort)
-	options.Namespace = cmp.Or(a.temporalNamespace, options.Namespace, client.DefaultNamespace)
-	options.Logger = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
-	return options, nil
-}
-
-// temporal connects to Temporal, or says within seconds why it cannot.
-func (a *app) temporal(ctx context.Context) (client.Client, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.dialed != nil {
-		return a.dialed, nil
-	}
-	options, err := a.temporalOptions()
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	dialed, err := client.DialContext(ctx, options)
-	if err != nil {
-		return nil, withHint(fmt.Errorf("cannot reach Temporal at %s: %w", options.HostPort, briefly(err)),
-			"check TEMPORAL_ADDRESS and the TLS settings, or start a local server with: runtender dev")
-	}
-	a.dialed, a.options, a.cleanups = dialed, options, append(a.cleanups, dialed.Close)
-	return dialed, nil
-}
-
-// runs returns the client for the runs of the task queue.
-func (a *app) runs(ctx context.Context) (*starter.Client, error) {
-	c, err := a.temporal(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return starter.New(c, starter.Options{TaskQueue: a.taskQueue, DataConverter: a.options.DataConverter}), nil
-}
-
 // kubeConfig returns the Kubernetes credentials, found as kubectl finds them, and the namespace
 // of their context or pod. It makes no request. With none, the error is errNoKubernetes.
 func (a *app) kubeConfig() (config *rest.Config, namespace string, err error) {
@@ -158,7 +108,7 @@ func (a *app) kubernetes() (kubernetes.Interface, error) {
 }
 
 // store opens the store, which the app closes. It returns nil, and no error, if there is none.
-func (a *app) store(ctx context.Context) (*store.Store, error) {
+func (a *app) store() (*store.Store, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.storeURL == "" {
@@ -167,7 +117,7 @@ func (a *app) store(ctx context.Context) (*store.Store, error) {
 	if a.opened != nil || a.storeURL == "" {
 		return a.opened, nil
 	}
-	opened, err := store.Open(ctx, a.storeURL)
+	opened, err := store.Open(a.storeURL)
 	if err != nil {
 		return nil, usageError(fmt.Errorf("--store: %w", err))
 	}

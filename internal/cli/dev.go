@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/url"
 	"os"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/testsuite"
 
 	"github.com/runtender/runtender/run"
@@ -69,10 +67,7 @@ func (a *app) dev(ctx context.Context, server devServer, f *workerFlags) (err er
 		return fmt.Errorf("--data-dir: %w", err)
 	}
 	a.storeURL = cmp.Or(a.storeURL, devStore(server.dir))
-	options := client.Options{
-		HostPort: address(server.port), Namespace: cmp.Or(a.temporalNamespace, client.DefaultNamespace),
-		Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
-	}
+	options := tuned(client.Options{HostPort: address(server.port), Namespace: cmp.Or(a.temporalNamespace, client.DefaultNamespace)})
 	work, err := a.prepareWorker(f, options)
 	if err != nil {
 		return err

@@ -15,22 +15,11 @@ import (
 	"github.com/runtender/runtender/internal/cluster"
 	"github.com/runtender/runtender/internal/manifest"
 	"github.com/runtender/runtender/internal/wire"
-	"github.com/runtender/runtender/run"
 )
 
 // dryRun prints the objects of a run's first attempt, and starts nothing. In the mode "client" it
 // reaches no server and prints the same bytes each time; in "server" the API server must accept them.
-func (a *app) dryRun(ctx context.Context, spec run.Spec, source, mode string, output format) error {
-	if mode != "client" && mode != "server" {
-		return usagef("--dry-run: %q is not client or server", mode)
-	}
-	if err := spec.Validate(); err != nil {
-		return usageError(err)
-	}
-	m, err := manifest.Load(spec, source)
-	if err != nil {
-		return usageError(err)
-	}
+func (a *app) dryRun(ctx context.Context, m *manifest.Manifest, mode string, output format) (err error) {
 	var objects *manifest.Objects
 	if mode == "client" {
 		objects, err = a.render(m, wire.DryRunID, m.Namespace())

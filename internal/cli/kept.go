@@ -160,7 +160,7 @@ func (k *keptRun) refuseStranger(ctx context.Context, ref wire.Ref) error {
 // recordTeardown brings the stored record up to date. Finding nothing proves nothing, as the
 // credentials may be another cluster's.
 func (a *app) recordTeardown(ctx context.Context, k *keptRun, done run.Teardown, f format) error {
-	records, err := a.store(ctx)
+	records, err := a.store()
 	if records != nil && len(k.attempts) > 0 && k.status.Phase.Final() {
 		ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
 		defer cancel()

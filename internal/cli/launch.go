@@ -45,12 +45,13 @@ func (a *app) launch(ctx context.Context, l *launch, spec run.Spec, source strin
 	if err != nil {
 		return usageError(err)
 	}
-	if l.dryRun != "" {
-		return a.dryRun(ctx, spec, source, l.dryRun, *l.output)
-	}
 	// The starter checks this too, but only once Temporal answers, and cannot name the file.
-	if _, err := manifest.Load(spec, source); err != nil {
+	m, err := manifest.Load(spec, source)
+	if err != nil {
 		return usageError(err)
+	}
+	if l.dryRun != "" {
+		return a.dryRun(ctx, m, l.dryRun, *l.output)
 	}
 	spec.SubmittedBy = a.userName()
 	handle, err := a.start(ctx, spec, l.key)

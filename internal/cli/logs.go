@@ -82,7 +82,7 @@ a Ray job that no container prints is shown as the container "driver".
 
 // printLogs shows the store's logs, then the pods', then whatever those two lacked. The handle is nil if the run is long gone.
 func (a *app) printLogs(ctx context.Context, handle *starter.Run, status run.Status, request logsRequest) error {
-	archive, err := a.logStore(ctx, status)
+	archive, err := a.logStore(status)
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (a *app) printLogs(ctx context.Context, handle *starter.Run, status run.Sta
 		}
 		sources, clusterErr = pods.find(ctx, status, cmp.Or(request.attempt, latestAttempt(status)))
 		if archive == nil && a.storeURL == "" {
-			archive, _ = a.logStore(ctx, status) // only now does the status say where
+			archive, _ = a.logStore(status) // only now does the status say where
 		}
 	}
 	view.Read(ctx, status.Namespace, sources)
@@ -171,12 +171,12 @@ func (a *app) explainLogs(view *logs.Viewer, status run.Status, request logsRequ
 }
 
 // logStore returns the store that was asked for, or else the folder of this machine that a run's logs are in, or nil.
-func (a *app) logStore(ctx context.Context, status run.Status) (*store.Store, error) {
+func (a *app) logStore(status run.Status) (*store.Store, error) {
 	folder, here := store.FolderOf(status.Logs)
 	if a.storeURL != "" || !here {
-		return a.store(ctx)
+		return a.store()
 	}
-	return store.Open(ctx, folder) // a folder needs no closing
+	return store.Open(folder) // a folder needs no closing
 }
 
 // streamLogs prints the logs of a run's attempts as they come, and says nothing of what it cannot read.

@@ -29,8 +29,8 @@ must still retain. The flags are those of run, and override what it had.
 			return err
 		}
 		if earlier == nil {
-			return withHint(fmt.Errorf("the input of run %s is gone: Temporal no longer retains it", status.WorkflowID),
-				"run its manifest again with: runtender run FILE")
+			return withHint(fmt.Errorf("only the record of run %s was found: Temporal no longer retains its input, or has it on another task queue", status.WorkflowID),
+				"name that queue with --task-queue, or run the manifest again with: runtender run FILE")
 		}
 		spec, err := earlier.Spec(ctx)
 		if err != nil {

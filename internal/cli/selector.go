@@ -90,7 +90,7 @@ func (a *app) find(ctx context.Context, selector string, s *selection) (*starter
 }
 
 func (a *app) findRecords(ctx context.Context, selector, namespace string) ([]run.Status, error) {
-	records, err := a.store(ctx)
+	records, err := a.store()
 	if records == nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (a *app) withRecord(ctx context.Context, status run.Status) run.Status {
 		return status
 	}
 	var record run.Status
-	records, err := a.store(ctx)
+	records, err := a.store()
 	if records != nil {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()

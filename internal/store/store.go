@@ -48,7 +48,7 @@ type Store struct {
 
 // Open checks a file://, s3://, gs:// or azblob:// URL. It does no I/O, so a store that is down
 // does not keep a worker from starting: the first request connects.
-func Open(_ context.Context, rawURL string) (*Store, error) {
+func Open(rawURL string) (*Store, error) {
 	address, err := parseAddress(rawURL)
 	if err != nil {
 		return nil, fmt.Errorf("read the store's URL: %w", err)

@@ -18,7 +18,7 @@ import (
 )
 
 func open(t *testing.T, url string) *Store {
-	s, err := Open(t.Context(), url)
+	s, err := Open(url)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	return s
@@ -56,7 +56,7 @@ func TestOpen(t *testing.T) {
 		"a bucket needs a name":         {url: "s3://", err: "names no bucket"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, err := Open(t.Context(), c.url)
+			s, err := Open(c.url)
 			if c.err != "" {
 				require.ErrorContains(t, err, c.err)
 				assert.NotContains(t, err.Error(), "hunter2")

@@ -139,7 +139,7 @@ func TestStoreOutlivesTemporalsMemory(t *testing.T) {
 		assert.Equal(t, run.ReasonExitError, forgetful.CLI("status", selector, "-o", "json").OK().Status().Reason, selector)
 	}
 	forgetful.CLI("wait", "old").Exits(1)
-	assert.Contains(t, forgetful.CLI("rerun", "old").Exits(4).Stderr, "no longer retains")
+	assert.Contains(t, forgetful.CLI("rerun", "old").Exits(4).Stderr, "another task queue")
 }
 
 func TestCheckTellsWhatIsMissingAndHowToMendIt(t *testing.T) {

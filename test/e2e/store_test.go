@@ -125,7 +125,7 @@ func TestStoredLogSurvivesWorkersThatComeAndGo(t *testing.T) {
 	e := harness.New(t)
 	first := e.StartWorker("--store", folder)
 	r := e.Submit(harness.Job("steady").Held("seq 1000", harness.Hold, "seq 1001 1100").YAML())
-	archive, err := store.Open(t.Context(), folder)
+	archive, err := store.Open(folder)
 	require.NoError(t, err)
 	awaitStored(t, e, archive, r.UntilPhase(run.Running), len(counted(1000)))
 

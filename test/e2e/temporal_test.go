@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/test/harness"
@@ -82,8 +84,8 @@ func TestFailedRunReadsWellInTemporal(t *testing.T) {
 	r := e.Submit(harness.Job("crash").Script("exit 3").YAML())
 	status := r.Wait()
 
-	query := fmt.Sprintf("RuntenderName = 'crash' AND RuntenderNamespace = '%s' AND RuntenderKind = 'Job' "+
-		"AND RuntenderPhase = 'Failed' AND RuntenderReason = 'ExitError'", e.Namespace)
+	query := fmt.Sprintf("RuntenderID = '%s' AND RuntenderName = 'crash' AND RuntenderNamespace = '%s' AND RuntenderKind = 'Job' "+
+		"AND RuntenderPhase = 'Failed' AND RuntenderReason = 'ExitError'", r.ID, e.Namespace)
 	e.Eventually("the search attributes", func() error {
 		counted, err := e.Temporal.CountWorkflow(t.Context(), &workflowservice.CountWorkflowExecutionsRequest{Query: query})
 		if err == nil && counted.GetCount() != 1 {
@@ -99,4 +101,53 @@ func TestFailedRunReadsWellInTemporal(t *testing.T) {
 	assert.Equal(t, "Job `crash`", summary)
 	assert.Contains(t, e.TemporalCLI("workflow", "metadata", "--workflow-id", r.WorkflowID), "ExitError")
 	assert.ErrorContains(t, e.Temporal.GetWorkflow(t.Context(), r.WorkflowID, "").Get(t.Context(), nil), status.Message)
+}
+
+func TestWorkflowIDMayBeAnyText(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	e.StartWorker()
+	id := e.Queue + " l'entraînement/训练"
+
+	e.TemporalCLI("workflow", "start", "--type", run.WorkflowType, "--task-queue", e.Queue, "--workflow-id", id,
+		"--input", harness.JSON(run.Spec{Manifest: run.Manifest(harness.Job("j").YAML())}))
+
+	status := e.CLI("wait", id, "-o", "json").OK().Status()
+	assert.Equal(t, id, status.WorkflowID)
+	assert.Equal(t, run.TeardownDeleted, status.Teardown.State)
+	assert.Contains(t, e.CLI("status", "训练").Exits(4).Stderr, "no run matches")
+}
+
+// withNoRoomForAttributes moves an Env to a Temporal namespace whose keyword search attributes are all taken.
+func withNoRoomForAttributes(t *testing.T, e *harness.Env) *harness.Env {
+	t.Helper()
+	e = e.With("TEMPORAL_NAMESPACE=" + e.Namespace)
+	e.TemporalCLI("operator", "namespace", "create", "--namespace", e.Namespace)
+	create := []string{"operator", "search-attribute", "create"}
+	for i := range 10 {
+		create = append(create, "--name", fmt.Sprint("Taken", i), "--type", "Keyword")
+	}
+	e.Eventually("the namespace to take attributes", func() error {
+		if created := e.Spawn(e.Command("temporal", create...)).Wait(); created.Code != 0 {
+			return errors.New(created.String())
+		}
+		return nil
+	})
+	var err error
+	e.Temporal, err = client.NewClientFromExisting(e.Temporal, client.Options{Namespace: e.Namespace, Logger: harness.Silent})
+	require.NoError(t, err)
+	return e
+}
+
+func TestSearchAttributesAreNeverRequired(t *testing.T) {
+	t.Parallel()
+	e := withNoRoomForAttributes(t, harness.New(t))
+	w := e.StartWorker()
+	r := e.Submit(harness.Job("plain").YAML())
+
+	r.Ends(harness.Succeeds)
+
+	assert.Contains(t, w.Stderr(), "runs get no search attributes")
+	awaitListed(t, e, 1, "--name", "plain", "--phase", "Succeeded")
+	assert.Equal(t, r.WorkflowID, e.CLI("status", r.ID, "-o", "json").OK().Status().WorkflowID)
 }

@@ -44,6 +44,9 @@ var (
 	temporal                           client.Client
 )
 
+// Silent is a logger for clients of Temporal.
+var Silent = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+
 // parallel replaces go test's default of one test a core: these tests spend their time waiting.
 const parallel = "10"
 
@@ -76,9 +79,7 @@ func setUp() (closeAll func(), err error) {
 	}
 	adminConfig.QPS = -1
 	adminConfig.WarningHandler = rest.NoWarnings{}
-	temporal, err = client.Dial(client.Options{
-		HostPort: TemporalAddress, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
-	})
+	temporal, err = client.Dial(client.Options{HostPort: TemporalAddress, Logger: Silent})
 	if err != nil {
 		return nil, fmt.Errorf("reaching the sandbox's Temporal: %w", err)
 	}

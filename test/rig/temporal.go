@@ -23,6 +23,7 @@ func (r *Rig) startTemporal(ctx context.Context) (err error) {
 	}
 	r.Temporal, err = client.NewLazyClient(client.Options{
 		HostPort: r.address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}, // as the command line connects
 	})
 	if err != nil {
 		return err
