@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os/exec"
 	"sync/atomic"
 	"time"
 
@@ -66,6 +67,12 @@ func (b *bench) ok(err error) bool {
 		b.fail(err)
 	}
 	return !b.failed()
+}
+
+func (b *bench) execute(cmd *exec.Cmd) {
+	if out, err := cmd.CombinedOutput(); err != nil {
+		b.fail(fmt.Errorf("running %s: %w\n%s", cmd, err, out))
+	}
 }
 
 func (b *bench) failed() bool { return b.ctx.Err() != nil }

@@ -33,6 +33,7 @@ var measures = []measure{
 	{"waiting", waiting},
 	{"takeover", takeover},
 	{"crowd", crowd},
+	{"lookup", lookup},
 }
 
 func main() {

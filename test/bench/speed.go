@@ -24,13 +24,8 @@ func single(b *bench) {
 	if !b.ok(err) || !b.ok(os.WriteFile(file, manifest, 0o600)) {
 		return
 	}
-	execute := func(cmd *exec.Cmd) {
-		if out, err := cmd.CombinedOutput(); err != nil {
-			b.fail(fmt.Errorf("running %s: %w\n%s", cmd, err, out))
-		}
-	}
 	kubectl := func(args ...string) {
-		execute(exec.CommandContext(b.ctx, "kubectl", append(args, "--kubeconfig", b.bare.kubeconfig, "--cache-dir", b.Dir)...))
+		b.execute(exec.CommandContext(b.ctx, "kubectl", append(args, "--kubeconfig", b.bare.kubeconfig, "--cache-dir", b.Dir)...))
 	}
 	sample := func(do func()) func() time.Duration {
 		return func() time.Duration {
@@ -40,7 +35,7 @@ func single(b *bench) {
 		}
 	}
 	user := b.newSide("user")
-	ours := sample(func() { execute(b.Command(b.ctx, user.kubeconfig, "run", file)) })
+	ours := sample(func() { b.execute(b.Command(b.ctx, user.kubeconfig, "run", file)) })
 	bare := sample(func() {
 		kubectl("create", "-f", file)
 		kubectl("wait", "--for=condition=Complete", "--timeout=5m", "job/hello")
