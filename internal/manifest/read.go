@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,9 +19,6 @@ const (
 	maxDepth    = 50
 	maxKeyBytes = 1024
 )
-
-// separator is the line between two YAML documents, with any directives above it.
-var separator = regexp.MustCompile(`(?m)^(?:%YAML .*\n)?\x{feff}?---[ \t]*(?:#.*)?(?:\n|\z)`)
 
 // A reader turns text into documents.
 type reader struct {
@@ -57,14 +53,28 @@ func read(text string, report *report) []*document {
 
 type span struct{ start, end int }
 
+// splitYAML cuts at each line of --- and leaves it out, with any %YAML directive just above it.
 func splitYAML(text string) []span {
 	var parts []span
-	start := 0
-	for _, match := range separator.FindAllStringIndex(text, -1) {
-		parts = append(parts, span{start, match[0]})
-		start = match[1]
+	start, end, at := 0, 0, 0
+	for line := range strings.Lines(text) {
+		switch at += len(line); {
+		case isSeparator(line):
+			parts = append(parts, span{start, end})
+			start, end = at, at
+		case strings.HasPrefix(line, "%YAML "):
+			end = at - len(line)
+		default:
+			end = at
+		}
 	}
 	return append(parts, span{start, len(text)})
+}
+
+func isSeparator(line string) bool {
+	rest, dashes := strings.CutPrefix(strings.TrimPrefix(line, byteOrderMark), "---")
+	rest = strings.TrimLeft(rest, " \t\n")
+	return dashes && (rest == "" || rest[0] == '#')
 }
 
 // splitJSON returns nil unless the text is JSON throughout. It may be several objects, as jq prints them.

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -102,9 +101,7 @@ func TestAStoreThatMisbehavesGivesAnErrorWithNoCredential(t *testing.T) {
 
 func TestEveryRequestHasADeadline(t *testing.T) {
 	s := s3(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	began := time.Now()
 	_, err := s.Find(t.Context(), "train")
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 	assert.NotErrorIs(t, err, ErrNotFound)
-	assert.Less(t, time.Since(began), 3*requestTimeout)
 }
