@@ -31,6 +31,8 @@ import (
 const (
 	// slots bounds the activities of each queue. They mostly wait, so the SDK's 1,000 is far too few.
 	slots = 100_000
+	// pollers is one for each partition that Temporal gives a queue by default. Dozens gain nothing.
+	pollers = 4
 	// stopTimeout is how long a stopping worker gives its activities to hand over.
 	stopTimeout = 10 * time.Second
 	// heartbeatInterval leaves a third of the heartbeat timeout for a busy server.
@@ -112,7 +114,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		return nil
 	}
 	services := w.services(keeper)
-	main, await := w.pollers(services, func(err error) { fail(fatalError{err}) })
+	main, await := w.workers(services, func(err error) { fail(fatalError{err}) })
 	defer func() {
 		w.polling.Store(false)
 		var stopping sync.WaitGroup
@@ -152,13 +154,15 @@ func (w *Worker) services(keeper *logs.Keeper) steps.Services {
 	return services
 }
 
-func (w *Worker) pollers(services steps.Services, onFatal func(error)) (main, await sdk.Worker) {
+func (w *Worker) workers(services steps.Services, onFatal func(error)) (main, await sdk.Worker) {
 	options := sdk.Options{
 		MaxConcurrentActivityExecutionSize: slots,
 		MaxHeartbeatThrottleInterval:       heartbeatInterval,
 		WorkerStopTimeout:                  stopTimeout,
 		DeadlockDetectionTimeout:           stopTimeout, // a starved or paused process is not a deadlock
 		OnFatalError:                       onFatal,
+		MaxConcurrentWorkflowTaskPollers:   pollers,
+		MaxConcurrentActivityTaskPollers:   pollers,
 	}
 	main = sdk.New(w.temporal, w.options.TaskQueue, options)
 	main.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: run.WorkflowType})

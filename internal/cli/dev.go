@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/testsuite"
 
+	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
 
@@ -130,8 +131,7 @@ func (a *app) startTemporal(ctx context.Context, s devServer, options client.Opt
 	server, err := testsuite.StartDevServer(context.WithoutCancel(ctx), testsuite.DevServerOptions{
 		ExistingPath: program, CachedDownload: testsuite.CachedDownload{DestDir: s.dir}, ClientOptions: &options,
 		DBFilename: filepath.Join(s.dir, "temporal.db"), EnableUI: true, UIPort: strconv.Itoa(int(s.uiPort)),
-		ExtraArgs: []string{"--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"},
-		LogLevel:  "error", Stdout: output, Stderr: output,
+		ExtraArgs: devServerArgs(), LogLevel: "error", Stdout: output, Stderr: output,
 	})
 	if err != nil {
 		return nil, withHint(fmt.Errorf("starting Temporal: %w", err), "see "+output.Name()+", or install the Temporal CLI: https://docs.temporal.io/cli")
@@ -142,6 +142,24 @@ func (a *app) startTemporal(ctx context.Context, s devServer, options client.Opt
 			a.warnf("stopping Temporal: %v", err)
 		}
 	}, nil
+}
+
+// devServerArgs spare the server work that one machine does not need. It caches the search
+// attributes, as a production server does, and so must have them from the start.
+func devServerArgs() []string {
+	var args []string
+	for _, pragma := range []string{"journal_mode=WAL", "synchronous=NORMAL", "wal_autocheckpoint=20000", "cache_size=-65536", "temp_store=MEMORY"} {
+		args = append(args, "--sqlite-pragma="+pragma)
+	}
+	for _, setting := range []string{
+		"matching.numTaskqueueReadPartitions=1", "matching.numTaskqueueWritePartitions=1", "system.forceSearchAttributesCacheRefreshOnRead=false",
+	} {
+		args = append(args, "--dynamic-config-value="+setting)
+	}
+	for _, name := range wire.SearchAttributes() {
+		args = append(args, "--search-attribute="+name+"=Keyword")
+	}
+	return args
 }
 
 // dataDir is where dev keeps its data unless told otherwise.

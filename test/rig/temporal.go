@@ -9,6 +9,7 @@ import (
 	"net"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -16,6 +17,15 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 )
+
+// devSettings are those that `runtender dev` gives its server.
+const devSettings = `
+	--sqlite-pragma=journal_mode=WAL --sqlite-pragma=synchronous=NORMAL --sqlite-pragma=wal_autocheckpoint=20000
+	--sqlite-pragma=cache_size=-65536 --sqlite-pragma=temp_store=MEMORY
+	--dynamic-config-value=matching.numTaskqueueReadPartitions=1 --dynamic-config-value=matching.numTaskqueueWritePartitions=1
+	--dynamic-config-value=system.forceSearchAttributesCacheRefreshOnRead=false
+	--search-attribute=RuntenderID=Keyword --search-attribute=RuntenderName=Keyword --search-attribute=RuntenderNamespace=Keyword
+	--search-attribute=RuntenderKind=Keyword --search-attribute=RuntenderPhase=Keyword --search-attribute=RuntenderReason=Keyword`
 
 func (r *Rig) startTemporal(ctx context.Context) (err error) {
 	if r.address, err = freeAddress(); err != nil {
@@ -45,10 +55,10 @@ func (r *Rig) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.server, err = r.spawn("temporal", exec.CommandContext(context.WithoutCancel(ctx),
-		"temporal", "server", "start-dev", "--headless", "--ip", host, "--port", port,
-		"--db-filename", filepath.Join(r.Dir, "temporal.db"),
-		"--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"))
+	args := append([]string{
+		"server", "start-dev", "--headless", "--ip", host, "--port", port, "--db-filename", filepath.Join(r.Dir, "temporal.db"),
+	}, strings.Fields(devSettings)...)
+	r.server, err = r.spawn("temporal", exec.CommandContext(context.WithoutCancel(ctx), "temporal", args...))
 	if err != nil {
 		return err
 	}
