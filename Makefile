@@ -55,7 +55,7 @@ check-generated: ## Fail if go.mod or a generated file is out of date
 fuzz: ## Fuzz the manifest reader for 20 seconds
 	go test -run '^$$' -fuzz '^FuzzRead$$' -fuzztime 20s ./internal/manifest
 
-histories: ## Record the histories that the replay tests read
+histories: ## Record the histories that the replay tests lack
 	$(SANDBOX) exec ray kueue -- $(E2E) -timeout 20m ./test/e2e -run TestRecordHistories -record
 
 fixtures: ## Capture the objects that the diagnosis tests read

@@ -24,6 +24,7 @@ func replay(t *testing.T, text []byte) error {
 	require.NoError(t, err)
 	replayer := worker.NewWorkflowReplayer()
 	replayer.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: run.WorkflowType})
+	replayer.RegisterWorkflowWithOptions(workflows.Execute, workflow.RegisterOptions{Name: "parent"})
 	return replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history)
 }
 

@@ -18,6 +18,17 @@ import (
 	"github.com/runtender/runtender/test/harness"
 )
 
+func historyFile(name string) string {
+	return filepath.Join(harness.Root, "workflows", "testdata", name+".json")
+}
+
+func skipIfRecorded(t *testing.T, name string) {
+	t.Helper()
+	if _, err := os.Stat(historyFile(name)); err == nil {
+		t.Skip("it is recorded already")
+	}
+}
+
 // writeHistory writes a history to workflows/testdata, one event a line, with nothing of this machine in it.
 func writeHistory(t *testing.T, name string, history *historypb.History, store string) {
 	t.Helper()
@@ -37,10 +48,8 @@ func writeHistory(t *testing.T, name string, history *historypb.History, store s
 		require.NotRegexp(t, hosts, string(line))
 		lines = append(lines, string(line))
 	}
-	folder := filepath.Join(harness.Root, "workflows", "testdata")
-	require.NoError(t, os.MkdirAll(folder, 0o750))
 	text := "{\"events\": [\n" + strings.Join(lines, ",\n") + "\n]}\n"
-	require.NoError(t, os.WriteFile(filepath.Join(folder, name+".json"), []byte(text), 0o600))
+	require.NoError(t, os.WriteFile(historyFile(name), []byte(text), 0o600))
 }
 
 // scrub returns the value of a JSON field, less what names a process, a host or a path.

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"flag"
 	"slices"
 	"testing"
@@ -11,11 +12,17 @@ import (
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+	sdk "go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/test/harness"
+	"github.com/runtender/runtender/workflows"
 )
 
 var record = flag.Bool("record", false, "write the histories in workflows/testdata")
@@ -48,6 +55,27 @@ func (c recording) useUpJobQuota() {
 	c.Apply(suspendedJob().YAML())
 }
 
+// cutOff replaces the worker with one that gets no answer from its cluster.
+func (c recording) cutOff() {
+	c.worker.Stop()
+	c.SpawnWorker("--namespaces", c.Namespace, "--kubeconfig", kubeconfigFor(c.Env, c.FreeAddress()))
+}
+
+// failByHand fails a step that is under way, as "temporal activity fail" can.
+func (c recording) failByHand(r *harness.Run, step string) {
+	c.Eventually(step+" to be failed", func() error {
+		described, err := c.Temporal.DescribeWorkflow(c.t.Context(), r.WorkflowID, "")
+		require.NoError(c.t, err)
+		for _, pending := range described.RawResponse.GetPendingActivities() {
+			if pending.GetActivityType().GetName() == step && pending.GetState() == enumspb.PENDING_ACTIVITY_STATE_STARTED {
+				return c.Temporal.CompleteActivityByID(c.t.Context(), client.DefaultNamespace, r.WorkflowID, "", pending.GetActivityId(),
+					nil, temporal.NewNonRetryableApplicationError("failed by hand", "", nil))
+			}
+		}
+		return errors.New("it is not under way")
+	})
+}
+
 func seconds(n int) *run.Duration { return new(run.Duration(n) * run.Duration(time.Second)) }
 
 func suspendedJob() *harness.JobBuilder {
@@ -58,6 +86,8 @@ func suspendedJob() *harness.JobBuilder {
 var workflowPaths = map[string]struct {
 	ends  run.Reason
 	store bool
+	// plain is true for a Temporal namespace that has no room for the search attributes.
+	plain bool
 	drive func(recording) *harness.Run
 }{
 	"succeeded": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
@@ -65,6 +95,9 @@ var workflowPaths = map[string]struct {
 	}},
 	"succeeded-with-a-store": {ends: run.ReasonCompleted, store: true, drive: func(c recording) *harness.Run {
 		return c.start(harness.Job("j").Script("echo hello"), run.Spec{})
+	}},
+	"succeeded-with-no-search-attributes": {ends: run.ReasonCompleted, plain: true, drive: func(c recording) *harness.Run {
+		return c.start(harness.Job("j"), run.Spec{})
 	}},
 	"failed-and-kept": {ends: run.ReasonExitError, drive: func(c recording) *harness.Run {
 		return c.start(harness.Job("j").Script("exit 3"), run.Spec{})
@@ -142,6 +175,35 @@ var workflowPaths = map[string]struct {
 		c.Kubectl("patch", "pod", pod, "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
 		return r
 	}},
+	"cluster-never-answered": {ends: run.ReasonStartTimeout, drive: func(c recording) *harness.Run {
+		c.cutOff()
+		return c.start(harness.Job("j"), run.Spec{Timeouts: run.Timeouts{Start: seconds(3), Teardown: seconds(1)}})
+	}},
+	"canceled-with-the-cluster-gone": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
+		r := c.start(suspendedJob(), run.Spec{Timeouts: run.Timeouts{Teardown: seconds(1)}})
+		r.UntilPhase(run.Queued)
+		c.cutOff()
+		c.signal(r, run.SignalCancel)
+		return r
+	}},
+	"steps-failed-by-hand": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
+		r := c.start(suspendedJob(), run.Spec{})
+		c.failByHand(r, wire.Await)
+		c.awaitEvent(r, enumspb.EVENT_TYPE_TIMER_FIRED)
+		c.cutOff()
+		c.signal(r, run.SignalCancel)
+		c.failByHand(r, wire.Capture)
+		c.failByHand(r, wire.Teardown)
+		return r
+	}},
+	"continued-as-new-while-submitting": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		c.useUpJobQuota()
+		r := c.start(harness.Job("j"), run.Spec{})
+		r.UntilReason(run.ReasonWaitingForQuota)
+		lengthenHistory(c.t, c.Env, c.worker, r)
+		c.Kubectl("delete", "job", "j")
+		return r
+	}},
 	"continued-as-new": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
 		r := c.start(suspendedJob(), run.Spec{})
 		workload := r.UntilPhase(run.Queued).Workload
@@ -151,16 +213,21 @@ var workflowPaths = map[string]struct {
 	}},
 }
 
+// The test writes only the histories that are missing, since those of a release must never change.
 func TestRecordHistories(t *testing.T) {
 	if !*record {
 		t.Skip("this writes workflows/testdata, and runs only with -record")
 	}
 	for name, path := range workflowPaths {
 		t.Run(name, func(t *testing.T) {
+			skipIfRecorded(t, name)
 			t.Parallel()
 			e, store := harness.New(t), t.TempDir()
 			if path.store {
 				e = e.With("RUNTENDER_STORE=file://" + store)
+			}
+			if path.plain {
+				e = withNoRoomForAttributes(t, e)
 			}
 			r := path.drive(recording{Env: e, t: t, worker: e.StartWorker()})
 			status := r.Wait()
@@ -173,4 +240,23 @@ func TestRecordHistories(t *testing.T) {
 			writeHistory(t, name, history, store)
 		})
 	}
+	t.Run("parent", recordParent)
+}
+
+// recordParent records what [workflows.Execute] leaves in the history of its caller.
+func recordParent(t *testing.T) {
+	skipIfRecorded(t, "parent")
+	e := harness.New(t)
+	e.StartWorker()
+	options := client.StartWorkflowOptions{ID: e.Queue + "-parent", TaskQueue: e.Queue + "-parent"}
+	own := sdk.New(e.Temporal, options.TaskQueue, sdk.Options{})
+	own.RegisterWorkflowWithOptions(workflows.Execute, workflow.RegisterOptions{Name: "parent"})
+	require.NoError(t, own.Start())
+	defer own.Stop()
+
+	parent, err := e.Temporal.ExecuteWorkflow(t.Context(), options, "parent",
+		run.Spec{Manifest: run.Manifest(harness.Job("j").YAML())}, workflows.Options{TaskQueue: e.Queue})
+	require.NoError(t, err)
+	require.NoError(t, parent.Get(t.Context(), nil))
+	writeHistory(t, "parent", e.RunOf(run.Status{WorkflowID: options.ID}).History(), t.TempDir())
 }
