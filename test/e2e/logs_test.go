@@ -217,7 +217,9 @@ func TestRayDriversLogIsShownLiveAndStored(t *testing.T) {
 	e.Kubectl("exec", strings.TrimSpace(e.Kubectl("get", "pods", "-o", "name")), "--", "touch", "/tmp/go")
 
 	live := attached.Wait().OK().Stdout
-	assert.True(t, strings.HasSuffix(live, "początek 🚀\n"+counted(30000)), "it printed %.300q", live)
+	// Ray writes lines of its own to the same file, before or after the first of the job's.
+	assert.Equal(t, 1, strings.Count(live, "początek 🚀\n"), "it printed %.300q", live)
+	assert.True(t, strings.HasSuffix(live, "\n"+counted(30000)), "it printed %.300q", live)
 	assert.NotContains(t, live, "Ray runtime started")
 	requireSameText(t, live, e.CLI("logs", "driver", "--container", "driver").OK().Stdout)
 	assert.Contains(t, e.CLI("logs", "driver").OK().Stdout, "/head] ")
