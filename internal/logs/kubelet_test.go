@@ -277,7 +277,7 @@ func numbered(from, to int) string {
 }
 
 func openStore(t *testing.T, folder string) *store.Store {
-	s, err := store.Open("file://"+folder)
+	s, err := store.Open("file://" + folder)
 	require.NoError(t, err)
 	return s
 }

@@ -39,8 +39,8 @@ func (c recording) start(job *harness.JobBuilder, spec run.Spec) *harness.Run {
 	return c.Start(spec)
 }
 
-func (c recording) signal(r *harness.Run, name string) {
-	require.NoError(c.t, c.Temporal.SignalWorkflow(c.t.Context(), r.WorkflowID, "", name, nil))
+func (c recording) signalCancel(r *harness.Run) {
+	require.NoError(c.t, c.Temporal.SignalWorkflow(c.t.Context(), r.WorkflowID, "", run.SignalCancel, nil))
 }
 
 func (c recording) awaitEvent(r *harness.Run, kind enumspb.EventType) {
@@ -138,13 +138,13 @@ var workflowPaths = map[string]struct {
 		c.useUpJobQuota()
 		r := c.start(harness.Job("j"), run.Spec{})
 		r.UntilReason(run.ReasonWaitingForQuota)
-		c.signal(r, run.SignalCancel)
+		c.signalCancel(r)
 		return r
 	}},
 	"canceled-by-signal": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
 		r := c.start(harness.Job("j").Script(harness.Forever), run.Spec{})
 		r.UntilPhase(run.Running)
-		c.signal(r, run.SignalCancel)
+		c.signalCancel(r)
 		return r
 	}},
 	"canceled-by-temporal": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
@@ -156,7 +156,7 @@ var workflowPaths = map[string]struct {
 	"canceled-between-attempts": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
 		r := c.start(harness.Job("j").Script("exit 3"), run.Spec{Retry: run.Retry{Max: 1, Backoff: seconds(3600)}})
 		c.awaitEvent(r, enumspb.EVENT_TYPE_TIMER_STARTED)
-		c.signal(r, run.SignalCancel)
+		c.signalCancel(r)
 		return r
 	}},
 	"worker-killed": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
@@ -183,7 +183,7 @@ var workflowPaths = map[string]struct {
 		r := c.start(suspendedJob(), run.Spec{Timeouts: run.Timeouts{Teardown: seconds(1)}})
 		r.UntilPhase(run.Queued)
 		c.cutOff()
-		c.signal(r, run.SignalCancel)
+		c.signalCancel(r)
 		return r
 	}},
 	"steps-failed-by-hand": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
@@ -191,7 +191,7 @@ var workflowPaths = map[string]struct {
 		c.failByHand(r, wire.Await)
 		c.awaitEvent(r, enumspb.EVENT_TYPE_TIMER_FIRED)
 		c.cutOff()
-		c.signal(r, run.SignalCancel)
+		c.signalCancel(r)
 		c.failByHand(r, wire.Capture)
 		c.failByHand(r, wire.Teardown)
 		return r
