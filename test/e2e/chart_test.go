@@ -45,8 +45,7 @@ spec:
               securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 `
 
-func TestChartRunsAJobAndARayJobThroughARollingRestart(t *testing.T) {
-	t.Parallel()
+func chartRunsAJobAndARayJobThroughARollingRestart(t *testing.T) {
 	e := harness.New(t)
 	release := newRelease(t, e)
 	release.deploy("rbac.companions=true,rbac.ray=true,rbac.kueue=true,rbac.nodes=true,rbac.secrets=true")

@@ -207,9 +207,8 @@ func TestLogsOfEveryAttemptAndRestartAreStored(t *testing.T) {
 	})
 }
 
-func TestRayDriversLogIsShownLiveAndStored(t *testing.T) {
-	t.Parallel()
-	e := withFolderStore(t, harness.NewForRay(t))
+func rayDriversLogIsShownLiveAndStored(t *testing.T) {
+	e := withFolderStore(t, harness.New(t))
 	e.StartWorker()
 	manifest := e.File("ray.yaml", harness.RayJob("driver").Entrypoint("echo początek 🚀; until [ -e /tmp/go ]; do sleep 0.3; done; seq 30000").YAML())
 	attached := e.Spawn(e.Command(harness.Binary, "run", manifest))

@@ -17,9 +17,8 @@ import (
 )
 
 // TestRayJobsOnABorrowedCluster shares one cluster, so its subtests run in turn.
-func TestRayJobsOnABorrowedCluster(t *testing.T) {
-	t.Parallel()
-	e := harness.NewForRay(t)
+func rayJobsOnABorrowedCluster(t *testing.T) {
+	e := harness.New(t)
 	w := e.StartWorker()
 	const cluster = "shared"
 	e.Apply(harness.YAML(harness.RayCluster(cluster)))

@@ -19,6 +19,30 @@ import (
 	"github.com/runtender/runtender/test/harness"
 )
 
+// TestOnRealRay has every test that starts Ray. It is not parallel, so they have the machine to
+// themselves, two at a time: a head that is starved of CPU runs into Ray's own timeouts and dies.
+func TestOnRealRay(t *testing.T) {
+	turns := make(chan struct{}, 2)
+	for name, test := range map[string]func(*testing.T){
+		"jobs on a borrowed cluster":                                  rayJobsOnABorrowedCluster,
+		"the chart runs a Job and a RayJob through a rolling restart": chartRunsAJobAndARayJobThroughARollingRestart,
+		"a job fails in HTTPMode while the worker is dead":            rayJobFailsInHTTPModeWhileTheWorkerIsDead,
+		"a job with a Ray worker and a long name computes its result": rayJobWithAWorkerAndALongName,
+		"KubeRay's own retry is one attempt":                          kubeRaysOwnRetryIsOneAttempt,
+		"a running job outlives a Ray worker but not its head":        runningRayJobOutlivesAWorkerButNotItsHead,
+		"a job waits in Kueue's queue":                                rayJobQueuedByKueue,
+		"a job runs in SidecarMode":                                   rayJobInSidecarMode,
+		"the driver's log is shown live and stored":                   rayDriversLogIsShownLiveAndStored,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			turns <- struct{}{}
+			t.Cleanup(func() { <-turns })
+			test(t)
+		})
+	}
+}
+
 // rayDashboard begins a request to the Jobs API of a cluster's head.
 func rayDashboard(t *testing.T, e *harness.Env, verb, cluster, path string) *rest.Request {
 	t.Helper()
@@ -38,9 +62,8 @@ func awaitRayDeployment(e *harness.Env, r *harness.Run, want rayv1.JobDeployment
 	return e.AwaitRayJob(r.WorkflowID, "the RayJob to be "+string(want), func(s rayv1.RayJobStatus) bool { return s.JobDeploymentStatus == want })
 }
 
-func TestRayJobWithAWorkerAndALongName(t *testing.T) {
-	t.Parallel()
-	e := harness.NewForRay(t)
+func rayJobWithAWorkerAndALongName(t *testing.T) {
+	e := harness.New(t)
 	w := e.StartWorker()
 	name := strings.Repeat("long-", 11) + "named"
 	require.Len(t, name, 60)
@@ -63,9 +86,8 @@ func TestRayJobWithAWorkerAndALongName(t *testing.T) {
 	assert.Empty(t, e.Kubectl("get", "rayjobs,rayclusters,jobs,pods,services", "-o", "name"))
 }
 
-func TestRayJobFailsInHTTPModeWhileTheWorkerIsDead(t *testing.T) {
-	t.Parallel()
-	e := harness.NewForRay(t)
+func rayJobFailsInHTTPModeWhileTheWorkerIsDead(t *testing.T) {
+	e := harness.New(t)
 	w := e.StartWorker()
 	// Ray quotes the end of the log in its message. Only the driver's own log has the start.
 	job := harness.RayJob("http").Entrypoint("echo first $((6 * 7)); seq 100; exit 3").Spec(func(s *rayv1.RayJobSpec) { s.ShutdownAfterJobFinishes = true })
@@ -83,9 +105,8 @@ func TestRayJobFailsInHTTPModeWhileTheWorkerIsDead(t *testing.T) {
 	assert.Len(t, e.Created("rayjobs"), 1)
 }
 
-func TestRayJobInSidecarMode(t *testing.T) {
-	t.Parallel()
-	e := harness.NewForRay(t)
+func rayJobInSidecarMode(t *testing.T) {
+	e := harness.New(t)
 	e.StartWorker()
 
 	r := e.Submit(harness.RayJob("sidecar").Mode(rayv1.SidecarMode).Entrypoint("env").YAML())
@@ -93,9 +114,8 @@ func TestRayJobInSidecarMode(t *testing.T) {
 	r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: run.EnvWorkload + "=" + r.WorkflowID})
 }
 
-func TestRayJobQueuedByKueue(t *testing.T) {
-	t.Parallel()
-	e := harness.NewForRay(t)
+func rayJobQueuedByKueue(t *testing.T) {
+	e := harness.New(t)
 	e.StartWorker()
 	applyKueue(e)
 	first := e.Submit(kueueJob("first").Held(harness.Hold).YAML())
@@ -111,9 +131,8 @@ func TestRayJobQueuedByKueue(t *testing.T) {
 	r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "answer 42"})
 }
 
-func TestRunningRayJobOutlivesAWorkerButNotItsHead(t *testing.T) {
-	t.Parallel()
-	e := harness.NewForRay(t)
+func runningRayJobOutlivesAWorkerButNotItsHead(t *testing.T) {
+	e := harness.New(t)
 	e.StartWorker()
 	r := e.Submit(harness.RayJob("fragile").Entrypoint("sleep 3600").Spec(brokenRayWorkers(0)).YAML(), "--cleanup=always", "--grace=all=0")
 	r.UntilPhase(run.Running)
@@ -128,9 +147,8 @@ func TestRunningRayJobOutlivesAWorkerButNotItsHead(t *testing.T) {
 	assert.Equal(t, "True", harness.Condition(status, run.ConditionStarted))
 }
 
-func TestKubeRaysOwnRetryIsOneAttempt(t *testing.T) {
-	t.Parallel()
-	e := harness.NewForRay(t)
+func kubeRaysOwnRetryIsOneAttempt(t *testing.T) {
+	e := harness.New(t)
 	e.StartWorker()
 	job := harness.RayJob("again").Entrypoint("echo $RAY_CLUSTER_NAME; exit 3").Spec(func(s *rayv1.RayJobSpec) { s.BackoffLimit = new(int32(1)) })
 	r := e.Submit(job.YAML())

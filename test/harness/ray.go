@@ -4,7 +4,6 @@ package harness
 
 import (
 	"fmt"
-	"testing"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"github.com/stretchr/testify/require"
@@ -12,17 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
-
-// rayClusters has a place for each real Ray cluster that two cores can start in good time.
-var rayClusters = make(chan struct{}, 2)
-
-// NewForRay is [New] for a test that starts real Ray. It waits for its turn.
-func NewForRay(t testing.TB, rights ...Rights) *Env {
-	t.Helper()
-	rayClusters <- struct{}{}
-	t.Cleanup(func() { <-rayClusters })
-	return New(t, rights...)
-}
 
 // RayJobBuilder changes a valid RayJob step by step.
 type RayJobBuilder struct{ job rayv1.RayJob }
