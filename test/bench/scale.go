@@ -47,10 +47,9 @@ func waiting(b *bench) {
 	b.report(fmt.Sprintf("Live memory before, with and after %d runs", n), fmt.Sprintf("%s; %s; %s", size(start.live), size(full.live), size(end.live)), "", "")
 }
 
-// settle returns the worker's footprint once it is within a quarter of start, or as it is after
-// three minutes. A worker remembers a deleted pod for two.
+// settle returns the worker's footprint once it is within a quarter of start, or as it is after 90 seconds.
 func (b *bench) settle(start footprint) footprint {
-	for deadline := time.Now().Add(3 * time.Minute); ; rig.Sleep(b.ctx, 5*time.Second) {
+	for deadline := time.Now().Add(90 * time.Second); ; rig.Sleep(b.ctx, 5*time.Second) {
 		now := b.footprint()
 		if now.live <= 1.25*start.live && now.goroutines <= 1.25*start.goroutines || time.Now().After(deadline) || b.failed() {
 			return now
