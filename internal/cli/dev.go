@@ -146,6 +146,7 @@ func (a *app) startTemporal(ctx context.Context, s devServer, options client.Opt
 
 // devServerArgs spare the server work that one machine does not need. It caches the search
 // attributes, as a production server does, and so must have them from the start.
+// test/rig repeats these, as it may import nothing from here.
 func devServerArgs() []string {
 	var args []string
 	for _, pragma := range []string{"journal_mode=WAL", "synchronous=NORMAL", "wal_autocheckpoint=20000", "cache_size=-65536", "temp_store=MEMORY"} {

@@ -16,7 +16,7 @@ import (
 	"github.com/runtender/runtender/test/harness"
 )
 
-// TestRayJobsOnABorrowedCluster shares one cluster, so its subtests run in turn.
+// rayJobsOnABorrowedCluster shares one cluster, so its subtests run in turn.
 func rayJobsOnABorrowedCluster(t *testing.T) {
 	e := harness.New(t)
 	w := e.StartWorker()
