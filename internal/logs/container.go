@@ -1,7 +1,6 @@
 package logs
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -48,22 +47,43 @@ func (r *reading) read(ctx context.Context, extent extent) error {
 	if r.at.ended > s.restarts || s.running && extent == untilLastExit {
 		return nil
 	}
-	if s.restarting {
-		// The next run may have begun since the pod was seen, and made this one the earlier.
-		if err := r.stream(ctx, corev1.PodLogOptions{Previous: true}); err != nil && !permanent(err) {
-			return err
-		}
-	}
 	if r.at.stopped && !s.running && r.endsHere(ctx) {
 		r.at.ended = s.ended
 		return nil
 	}
 	follow := s.running && extent == untilExit
-	if err := r.stream(ctx, corev1.PodLogOptions{Follow: follow}); err != nil {
+	if err := r.readLatest(ctx, follow); err != nil {
 		return err
 	}
 	r.at.ended, r.at.stopped = s.ended, r.at.stopped || follow || !s.running
 	return nil
+}
+
+// readLatest reads the run that the pod was seen in, and the next if that has begun since.
+//
+// The kubelet names runs only as the latest and the previous, and may be a restart ahead of the pod.
+// So the latest is opened first: whichever run that turns out to be, ours is that or is now the previous.
+func (r *reading) readLatest(ctx context.Context, follow bool) error {
+	latest, err := r.request(ctx, corev1.PodLogOptions{Follow: follow})
+	if err != nil {
+		return err
+	}
+	defer latest.close()
+	if r.source.mayRestart {
+		previous, err := r.request(ctx, corev1.PodLogOptions{Previous: true, SinceTime: new(metav1.Unix(r.source.started, 0))})
+		if err == nil {
+			err = previous.run()
+			previous.close()
+			latest.anotherRun = !previous.seeking
+		}
+		if err != nil && !permanent(err) {
+			return err
+		}
+		// The first run has no previous, so one that the kubelet has dropped was this one.
+		_, dropped := errors.AsType[kubeletError](err)
+		r.at.gap = r.at.gap || dropped && r.source.restarts == 0 && !r.at.stopped
+	}
+	return latest.run()
 }
 
 // endsHere confirms that a stream which ended had reached the end of the log. It asks for the last
@@ -75,19 +95,29 @@ func (r *reading) endsHere(ctx context.Context) bool {
 }
 
 func (r *reading) stream(ctx context.Context, options corev1.PodLogOptions) error {
-	options.Container, options.Timestamps, options.TailLines = r.source.Name, true, r.lines
-	if r.at.anchor != 0 {
-		// A second's margin takes in the lines that follow the anchor but bear an earlier time.
-		options.SinceTime = &metav1.Time{Time: time.Unix(0, r.at.anchor).Add(-time.Second)}
+	answer, err := r.request(ctx, options)
+	if err != nil {
+		return err
 	}
-	scan := scan{reading: r, from: r.at, previous: options.Previous, opened: time.Now(), seeking: true}
+	defer answer.close()
+	answer.anotherRun = options.Previous
+	return answer.run()
+}
+
+// request returns once the kubelet has begun its answer, which must be closed.
+func (r *reading) request(ctx context.Context, options corev1.PodLogOptions) (*scan, error) {
+	options.Container, options.Timestamps, options.TailLines = r.source.Name, true, r.lines
+	// A second's margin takes in the lines that follow the anchor but bear an earlier time.
+	if resume := time.Unix(0, r.at.anchor).Add(-time.Second); r.at.anchor != 0 && (options.SinceTime == nil || resume.After(options.SinceTime.Time)) {
+		options.SinceTime = &metav1.Time{Time: resume}
+	}
+	opened := time.Now()
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	unanswered := time.AfterFunc(answerTimeout, func() { cancel(errSilent) })
 	body, err := r.client.CoreV1().Pods(r.source.namespace).GetLogs(r.source.Pod, &options).Stream(ctx)
 	if unanswered.Stop(); err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+		defer cancel(nil)
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	defer body.Close()
-	return scan.run(bufio.NewReaderSize(body, recordSize))
+	return &scan{reading: r, body: body, close: func() { _ = body.Close(); cancel(nil) }, opened: opened}, nil
 }

@@ -52,12 +52,15 @@ type container struct {
 	refusal string // sent in place of the log
 	silent  bool
 	hangUp  bool // ends streams cleanly, as a proxy does
+	// asked, if set, is called at each request for the log, with the kubelet locked.
+	asked func()
 }
 
 type containerRun struct {
 	started time.Time
 	records []record
 	rotated int // how many records a new reader no longer gets
+	dropped bool
 	exit    *int32
 }
 
@@ -190,6 +193,9 @@ func (k *kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
 	defer k.mu.Unlock()
 	k.requests++
 	c, previous := k.containers[r.PathValue("pod")], r.FormValue("previous") == "true"
+	if c != nil && c.asked != nil {
+		c.asked()
+	}
 	switch {
 	case c == nil || c.gone:
 		http.NotFound(w, r)
@@ -197,6 +203,8 @@ func (k *kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "previous terminated container not found", http.StatusBadRequest)
 	case c.refusal != "":
 		fmt.Fprint(w, c.refusal)
+	case previous && c.runs[len(c.runs)-2].dropped:
+		fmt.Fprint(w, "unable to retrieve container logs for containerd://1")
 	case previous:
 		c.send(w, r, c.runs[len(c.runs)-2])
 	default:

@@ -25,10 +25,13 @@ func (e kubeletError) Error() string { return "the kubelet says: " + string(e) }
 // scan takes the timestamps off one answer of the kubelet, and emits what lies past the cursor.
 type scan struct {
 	*reading
-	from     cursor
-	previous bool
-	opened   time.Time
+	body   io.Reader
+	close  func()
+	opened time.Time
+	// anotherRun is true if the answer may be of another run than the source's, so that its start proves no gap.
+	anotherRun bool
 
+	from cursor
 	// seeking is true until the anchor's line has come, or a later one.
 	seeking bool
 	// skip is how many more bytes lie between the anchor and the cursor.
@@ -37,7 +40,9 @@ type scan struct {
 	lineCount, byteCount int64
 }
 
-func (s *scan) run(in *bufio.Reader) error {
+func (s *scan) run() error {
+	s.from, s.seeking = s.at, true
+	in := bufio.NewReaderSize(s.body, recordSize)
 	for midLine := false; ; {
 		text, err := in.ReadSlice('\n')
 		s.alive()
@@ -68,7 +73,7 @@ func (s *scan) startLine(stamp time.Time) {
 	case s.seeking && nanos == s.from.anchor:
 		s.seeking, s.skip = false, s.from.past
 	case nanos > s.at.anchor:
-		s.at.gap = s.at.gap || s.seeking && !s.previous && s.rotated(stamp)
+		s.at.gap = s.at.gap || s.seeking && !s.anotherRun && s.rotated(stamp)
 		s.at.anchor, s.at.past = nanos, 0
 		s.seeking, s.skip = false, 0
 	}

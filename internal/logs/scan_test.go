@@ -31,7 +31,7 @@ func TestAStreamThatBreaksAnywhereResumesWithNoGapOrRepeat(t *testing.T) {
 			var err error
 			r.at, err = parseCursor(r.at.String()) // as another replica would
 			require.NoError(t, err)
-			return (&scan{reading: r, from: r.at, seeking: true}).run(bufio.NewReaderSize(in, recordSize))
+			return (&scan{reading: r, body: in}).run()
 		}
 		for _, n := range rapid.SliceOfN(rapid.IntRange(0, len(answer)), 0, 5).Draw(t, "breaks") {
 			require.Error(t, pass(io.MultiReader(bytes.NewReader(answer[:n]), iotest.ErrReader(io.ErrUnexpectedEOF))))

@@ -38,8 +38,8 @@ type source struct {
 	running bool
 	// restarts is how many of those times lie before the one that the kubelet serves by default.
 	restarts int32
-	// restarting is true if the container has just exited and is about to run again.
-	restarting bool
+	// mayRestart is true if another run may have begun since the look.
+	mayRestart bool
 	// started is when the latest run began, in Unix seconds.
 	started int64
 	// failed is true if the container has exited with an error, now or before its last restart.
@@ -107,11 +107,26 @@ func containerSource(pod *corev1.Pod, status *corev1.ContainerStatus) source {
 		// The kubelet makes up that reason for a container that it cannot find, or never started.
 		src.ended, src.started = status.RestartCount+1, exit.StartedAt.Unix()
 	}
-	src.restarting = status.State.Terminated != nil && exit.ExitCode != 0 && !src.going &&
-		pod.Spec.RestartPolicy != corev1.RestartPolicyNever && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
+	src.mayRestart = mayRestart(pod, status)
 	// A sidecar that is killed at the end of a pod's success has not failed.
 	src.failed = exit != nil && exit.ExitCode != 0 && pod.Status.Phase != corev1.PodSucceeded
 	return src
+}
+
+func mayRestart(pod *corev1.Pod, status *corev1.ContainerStatus) bool {
+	if pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
+		return false
+	}
+	policy := pod.Spec.RestartPolicy
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			if c := &containers[i]; c.Name == status.Name && c.RestartPolicy != nil {
+				policy = corev1.RestartPolicy(*c.RestartPolicy)
+			}
+		}
+	}
+	succeeded := status.State.Terminated != nil && status.State.Terminated.ExitCode == 0
+	return policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure && !succeeded
 }
 
 func going(pod *corev1.Pod) bool {
