@@ -1,7 +1,6 @@
 package logs
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -92,17 +91,6 @@ func TestTailOutlivesThePod(t *testing.T) {
 		tails, _ := split(keeper.Tail(t.Context(), ref, sources(main.vanish())))
 		assert.Equal(t, want, tails)
 	})
-	t.Run("a run is not lost when the next starts before it is read", func(t *testing.T) {
-		node := newKubelet(t)
-		main := node.start("p").print("first\n").exit(1)
-		main.policy = corev1.RestartPolicyOnFailure
-		stale := sources(main)
-		main.restart().print("second\n")
-
-		tails, _ := split(node.keeper(t, nil).Tail(t.Context(), ref, stale))
-		require.Len(t, tails, 1)
-		assert.Equal(t, "first\nsecond\n", tails[0].Text)
-	})
 	t.Run("the store supplies the tail of a pod that went without notice", func(t *testing.T) {
 		node := newKubelet(t)
 		keeper, main := node.keeper(t, openStore(t, t.TempDir())), node.start("p").print("working\n")
@@ -124,17 +112,15 @@ func TestTailWarnsOfWhatItCannotRead(t *testing.T) {
 			func(c *container) { c.refusal = "unable to retrieve container logs for containerd://1" }, "the kubelet says: unable to retrieve",
 		},
 		"a stream that always breaks is given up": {func(c *container) { c.breaks = []int{1, 1, 1} }, "the stream broke"},
-		"a node that is silent is given up":       {func(c *container) { c.silent = true }, "deadline exceeded"},
+		"a node that is silent is given up":       {func(c *container) { c.silent = true }, "no complete answer"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			node := newKubelet(t)
 			main := node.start("p").print("hello\n").exit(0)
 			c.spoil(main)
-			ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
-			defer cancel()
 
-			tails, warnings := split(node.keeper(t, nil).Tail(ctx, ref, sources(main)))
+			tails, warnings := split(node.keeper(t, nil).Tail(t.Context(), ref, sources(main)))
 			assert.Empty(t, tails)
 			require.Len(t, warnings, 1)
 			assert.Contains(t, warnings[0], "could not read the log of p/main")

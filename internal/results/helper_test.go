@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -50,12 +51,13 @@ func TestTheHelperIsRemovedHoweverThingsEnd(t *testing.T) {
 		"the wait is interrupted":       {want: context.DeadlineExceeded},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			folder := cluster(t, c.status, c.createErr)
-			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
-			defer cancel()
-			require.ErrorIs(t, folder.withHelper(ctx, func(helper) error { return failed }), c.want)
-			assert.Empty(t, folder.pods(t))
+			synctest.Test(t, func(t *testing.T) {
+				folder := cluster(t, c.status, c.createErr)
+				ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+				defer cancel()
+				require.ErrorIs(t, folder.withHelper(ctx, func(helper) error { return failed }), c.want)
+				assert.Empty(t, folder.pods(t))
+			})
 		})
 	}
 }
