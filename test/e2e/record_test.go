@@ -5,6 +5,8 @@ package e2e
 import (
 	"errors"
 	"flag"
+	"net"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -16,7 +18,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 	sdk "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/runtender/runtender/internal/wire"
@@ -56,9 +57,12 @@ func (c recording) useUpJobQuota() {
 }
 
 // cutOff replaces the worker with one that gets no answer from its cluster.
-func (c recording) cutOff() {
+func (c recording) cutOff() { c.redirect(c.FreeAddress()) }
+
+// redirect replaces the worker with one that looks for its cluster at an address.
+func (c recording) redirect(address string) *harness.Worker {
 	c.worker.Stop()
-	c.SpawnWorker("--namespaces", c.Namespace, "--kubeconfig", kubeconfigFor(c.Env, c.FreeAddress()))
+	return c.SpawnWorker("--namespaces", c.Namespace, "--kubeconfig", kubeconfigFor(c.Env, address))
 }
 
 // failByHand fails a step that is under way, as "temporal activity fail" can.
@@ -77,10 +81,6 @@ func (c recording) failByHand(r *harness.Run, step string) {
 }
 
 func seconds(n int) *run.Duration { return new(run.Duration(n) * run.Duration(time.Second)) }
-
-func suspendedJob() *harness.JobBuilder {
-	return harness.Job("j").Spec(func(s *batchv1.JobSpec) { s.Suspend = new(true) })
-}
 
 // workflowPaths has one run for each way through the workflow, by the name of its history.
 var workflowPaths = map[string]struct {
@@ -141,6 +141,13 @@ var workflowPaths = map[string]struct {
 		c.signalCancel(r)
 		return r
 	}},
+	"canceled-before-any-worker": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
+		c.worker.Stop()
+		r := c.Submit(harness.Job("j").YAML())
+		c.signalCancel(r)
+		c.worker.Restart()
+		return r
+	}},
 	"canceled-by-signal": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
 		r := c.start(harness.Job("j").Script(harness.Forever), run.Spec{})
 		r.UntilPhase(run.Running)
@@ -196,6 +203,22 @@ var workflowPaths = map[string]struct {
 		c.failByHand(r, wire.Teardown)
 		return r
 	}},
+	"submit-failed-by-hand": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		silent, err := new(net.ListenConfig).Listen(c.t.Context(), "tcp", c.FreeAddress())
+		require.NoError(c.t, err)
+		defer silent.Close()
+		waiting := c.redirect(silent.Addr().String())
+		r := c.start(harness.Job("j"), run.Spec{})
+		c.failByHand(r, wire.Submit)
+		waiting.Stop()
+		c.worker.Restart()
+		return r
+	}},
+	"store-refused-the-record": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		c.worker.Stop()
+		c.StartWorker("--store", "file://"+os.DevNull+"/store")
+		return c.start(harness.Job("j"), run.Spec{})
+	}},
 	"continued-as-new-while-submitting": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
 		c.useUpJobQuota()
 		r := c.start(harness.Job("j"), run.Spec{})
@@ -208,7 +231,7 @@ var workflowPaths = map[string]struct {
 		r := c.start(suspendedJob(), run.Spec{})
 		workload := r.UntilPhase(run.Queued).Workload
 		lengthenHistory(c.t, c.Env, c.worker, r)
-		c.Kubectl("patch", "job", workload, "-p", `{"spec": {"suspend": false}}`)
+		resume(c.Env, workload)
 		return r
 	}},
 }
@@ -240,12 +263,15 @@ func TestRecordHistories(t *testing.T) {
 			writeHistory(t, name, history, store)
 		})
 	}
-	t.Run("parent", recordParent)
+	for name, script := range map[string]string{"parent": "true", "parent-of-a-failure": "exit 3", "parent-canceled": harness.Forever} {
+		t.Run(name, func(t *testing.T) { recordParent(t, name, script) })
+	}
 }
 
-// recordParent records what [workflows.Execute] leaves in the history of its caller.
-func recordParent(t *testing.T) {
-	skipIfRecorded(t, "parent")
+// recordParent records what [workflows.Execute] leaves in the history of its caller. It cancels one whose Job would never end.
+func recordParent(t *testing.T, name, script string) {
+	skipIfRecorded(t, name)
+	t.Parallel()
 	e := harness.New(t)
 	e.StartWorker()
 	options := client.StartWorkflowOptions{ID: e.Queue + "-parent", TaskQueue: e.Queue + "-parent"}
@@ -255,8 +281,14 @@ func recordParent(t *testing.T) {
 	defer own.Stop()
 
 	parent, err := e.Temporal.ExecuteWorkflow(t.Context(), options, "parent",
-		run.Spec{Manifest: run.Manifest(harness.Job("j").YAML())}, workflows.Options{TaskQueue: e.Queue})
+		run.Spec{Manifest: run.Manifest(harness.Job("j").Script(script).YAML())}, workflows.Options{TaskQueue: e.Queue})
 	require.NoError(t, err)
-	require.NoError(t, parent.Get(t.Context(), nil))
-	writeHistory(t, "parent", e.RunOf(run.Status{WorkflowID: options.ID}).History(), t.TempDir())
+	if script == harness.Forever {
+		awaitListed(t, e, 1, "--phase", "Running")
+		require.NoError(t, e.Temporal.CancelWorkflow(t.Context(), options.ID, ""))
+	}
+	err = parent.Get(t.Context(), nil)
+	require.Equal(t, script == "true", err == nil, "the parent ended with %v", err)
+
+	writeHistory(t, name, e.RunOf(run.Status{WorkflowID: options.ID}).History(), t.TempDir())
 }
