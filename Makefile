@@ -13,7 +13,7 @@ export CGO_ENABLED := 0
 SANDBOX := hack/sandbox/sandbox
 STAMP := -X github.com/runtender/runtender/internal/cli.version=$(VERSION)
 RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
-E2E := go test -tags e2e -count 1 -v
+E2E := go test -tags e2e -count 1 $(TEST_FLAGS)
 SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist with) internal/diagnose/testdata/capture
 
 .PHONY: help build demo test test-unit test-cluster lint generate check-generated fuzz histories fixtures faults bench image dist
@@ -36,7 +36,8 @@ test-unit: ## Run the tests that need no cluster, with the race detector
 	CGO_ENABLED=1 go test -race ./...
 
 test-cluster: ## Run the end-to-end tests and a slice of the fault tests in the sandbox
-	$(SANDBOX) exec ray kueue fake-nodes -- sh -c '$(E2E) -timeout 40m ./test/e2e/... && $(E2E) -timeout 20m ./test/faults/...'
+	@echo "The tests in the sandbox take about ten minutes. TEST_FLAGS=-v shows each as it runs."
+	$(SANDBOX) exec ray kueue fake-nodes -- sh -c '$(E2E) -timeout 40m ./test/e2e && $(E2E) -timeout 20m ./test/faults'
 
 lint: ## Check the Go code, the workflow's determinism, the scripts and the chart
 	go vet -tags e2e ./...
@@ -56,13 +57,13 @@ fuzz: ## Fuzz the manifest reader for 20 seconds
 	go test -run '^$$' -fuzz '^FuzzRead$$' -fuzztime 20s ./internal/manifest
 
 histories: ## Record the histories that the replay tests lack
-	$(SANDBOX) exec ray kueue -- $(E2E) -timeout 20m ./test/e2e -run TestRecordHistories -record
+	$(SANDBOX) exec ray kueue -- $(E2E) -v -timeout 20m ./test/e2e -run TestRecordHistories -record
 
 fixtures: ## Capture the objects that the diagnosis tests read
 	$(SANDBOX) exec ray kueue -- internal/diagnose/testdata/capture
 
 faults: ## Run the whole fault campaign
-	$(SANDBOX) exec fake-nodes -- $(E2E) -timeout 3h ./test/faults -full
+	$(SANDBOX) exec fake-nodes -- $(E2E) -v -timeout 3h ./test/faults -full
 
 bench: ## Measure speed and cost beside bare Kubernetes
 	$(SANDBOX) exec fake-nodes -- go run -tags e2e ./test/bench

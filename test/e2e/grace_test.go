@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -56,16 +57,18 @@ func TestGraceSurvivesARestartAndANewPod(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	w := e.StartWorker()
-	const grace = 30 * time.Second
 	job := harness.Job("stuck").Main(missingSecret).Spec(func(s *batchv1.JobSpec) { s.BackoffLimit = new(int32(6)) })
-	r := e.Submit(job.YAML(), "--grace", "ConfigError="+grace.String())
-	failsAt := r.UntilReason(run.ReasonConfigError).FailsAt
+	r := e.Submit(job.YAML(), "--grace", "ConfigError=20m")
+	before := r.UntilReason(run.ReasonConfigError)
 
 	w.Stop()
 	e.Kubectl("delete", "pod", r.AwaitPod(corev1.PodPending).Name)
-	replacement := r.AwaitPod(corev1.PodPending)
+	replacement := r.AwaitPod(corev1.PodPending).Name
 	w.Restart()
 
-	status := r.Ends(harness.Outcome{Reason: run.ReasonConfigError, Says: []string{"wandb"}})
-	assert.WithinRange(t, status.Attempts[0].FinishedAt, failsAt.Add(-time.Second), replacement.CreationTimestamp.Add(grace-time.Second))
+	after := r.Until("word of the new pod", func(s run.Status) bool {
+		return s.Reason == run.ReasonConfigError && strings.Contains(s.Message, replacement)
+	})
+	assert.NotZero(t, before.FailsAt)
+	assert.Equal(t, before.FailsAt, after.FailsAt)
 }

@@ -177,7 +177,8 @@ func TestLogsWithNoStore(t *testing.T) {
 
 func TestLogsOfEveryAttemptAndRestartAreStored(t *testing.T) {
 	t.Parallel()
-	e := withFolderStore(t, harness.New(t))
+	folder := "file://" + t.TempDir()
+	e := harness.New(t).With("RUNTENDER_STORE=" + folder)
 	e.StartWorker()
 
 	t.Run("attempts", func(t *testing.T) {
@@ -196,11 +197,15 @@ func TestLogsOfEveryAttemptAndRestartAreStored(t *testing.T) {
 	t.Run("restarts", func(t *testing.T) {
 		t.Parallel()
 		e := e.For(t)
-		r := e.Submit(harness.Job("again").Script("echo >> /state/runs", "wc -l < /state/runs", "[ $(wc -l < /state/runs) = 2 ]").
+		r := e.Submit(harness.Job("again").Held("echo >> /state/runs", "wc -l < /state/runs", "[ $(wc -l < /state/runs) = 2 ] || exit", harness.Hold).
 			Mount("state", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}).
 			Spec(func(s *batchv1.JobSpec) {
 				s.BackoffLimit, s.Template.Spec.RestartPolicy = new(int32(5)), corev1.RestartPolicyOnFailure
 			}).YAML())
+		// The kubelet drops the first run's log as soon as the second has ended.
+		awaitStored(t, e, folder, r.UntilPhase(run.Running), len("1\n2\n"))
+		awaitTail(e, r)
+		r.Release()
 
 		assert.Empty(t, r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "1\n2\n"}).Warnings)
 		assert.Equal(t, "1\n2\n", e.CLI("logs", r.WorkflowID).OK().Stdout)

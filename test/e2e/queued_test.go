@@ -39,14 +39,22 @@ func applyQuota(e *harness.Env, hard string) {
 	e.Kubectl("wait", "resourcequota/budget", "--for=jsonpath={.status.used}", "--timeout", harness.Patience.String())
 }
 
+func suspendedJob() *harness.JobBuilder {
+	return harness.Job("j").Spec(func(s *batchv1.JobSpec) { s.Suspend = new(true) })
+}
+
+func resume(e *harness.Env, job string) {
+	e.Kubectl("patch", "job", job, "-p", `{"spec": {"suspend": false}}`)
+}
+
 func TestSuspendedJobWaits(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	e.StartWorker()
-	r := e.Submit(harness.Job("paused").Spec(func(s *batchv1.JobSpec) { s.Suspend = new(true) }).YAML(), impatient...)
+	r := e.Submit(suspendedJob().YAML(), impatient...)
 
 	awaitQueued(t, r, run.ReasonSuspended, r.WorkflowID)
-	e.Kubectl("patch", "job", r.WorkflowID, "-p", `{"spec": {"suspend": false}}`)
+	resume(e, r.WorkflowID)
 
 	r.Ends(harness.Succeeds)
 }

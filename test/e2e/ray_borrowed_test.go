@@ -102,7 +102,7 @@ func rayJobsOnABorrowedCluster(t *testing.T) {
 
 	t.Run("a run timeout stops the Ray job though the worker is killed", func(t *testing.T) {
 		r := e.For(t).Submit(job(endless).YAML(), "--run-timeout=10s")
-		jobID := running(e.For(t), r)
+		jobID := awaitRayDeployment(e.For(t), r, rayv1.JobDeploymentStatusRunning).JobId
 
 		w.Restart()
 

@@ -68,6 +68,21 @@ func TestReaperEndsARunWhoseWorkflowTimedOut(t *testing.T) {
 	assert.Len(t, e.Created("jobs"), 1)
 }
 
+func TestReaperDeletesPodsThatOutlivedTheirJobAndItsWorkflow(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	w := e.StartWorker(quickReaper...)
+	r := e.Submit(harness.Job("orphaned").Script(harness.Forever).YAML())
+	r.UntilPhase(run.Running)
+	w.Stop().OK()
+	e.Kubectl("delete", "job", r.WorkflowID, "--cascade=orphan")
+	e.TemporalCLI("workflow", "terminate", "-w", r.WorkflowID)
+
+	w.Restart()
+
+	r.AwaitGone()
+}
+
 func TestReaperReleasesATerminatedRayJob(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
@@ -90,7 +105,7 @@ func TestRetentionExpires(t *testing.T) {
 	for name, manifest := range map[string]string{"of a Job": harness.Job("job").Script("exit 3").YAML(), "of a RayJob": rayJob.YAML()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := e.For(t).Submit(manifest, "--keep-for=20s")
+			r := e.For(t).Submit(manifest, "--keep-for=40s")
 
 			teardown := r.Wait().Teardown
 			r.AwaitGone()

@@ -76,7 +76,7 @@ func TestRunKeepsItsJobWhenItsHistoryIsRenewed(t *testing.T) {
 	before := r.UntilPhase(run.Queued)
 
 	lengthenHistory(t, e, w, r)
-	e.Kubectl("patch", "job", r.WorkflowID, "-p", `{"spec": {"suspend": false}}`)
+	resume(e, r.WorkflowID)
 	r.UntilPhase(run.Running)
 	w.AwaitSweeps(2)
 	r.Release()

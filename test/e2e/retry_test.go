@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 // evict waits for a running pod of the run and evicts it, as a drain would.
 func evict(t *testing.T, e *harness.Env, r *harness.Run) string {
 	t.Helper()
-	r.UntilPhase(run.Running)
+	r.UntilWatched()
 	pod := r.AwaitPod(corev1.PodRunning)
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}}
 	require.NoError(t, e.Kube.PolicyV1().Evictions(pod.Namespace).Evict(t.Context(), eviction))
@@ -41,10 +42,9 @@ func TestRetryIsANewJob(t *testing.T) {
 	const backoff = 5 * time.Second
 
 	r := e.Submit(e.Example("flaky.yaml"), "--retries", "3", "--retry-backoff", backoff.String(), "--cleanup", "always")
-	between := r.UntilReason(run.ReasonWaitingForRetry)
 	status := r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "attempt 2"})
 
-	assert.Equal(t, run.Pending, between.Phase)
+	assert.True(t, slices.ContainsFunc(r.Shown(), func(s run.Status) bool { return s.Phase == run.Pending && s.Reason == run.ReasonWaitingForRetry }))
 	require.Equal(t, []run.Reason{run.ReasonExitError, run.ReasonCompleted}, attemptReasons(status))
 	assert.Equal(t, []string{r.WorkflowID, r.WorkflowID + "-2"}, e.Created("jobs"))
 	assert.GreaterOrEqual(t, status.Attempts[1].SubmittedAt.Sub(status.Attempts[0].FinishedAt), backoff-time.Second)

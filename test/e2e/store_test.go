@@ -125,9 +125,7 @@ func TestStoredLogSurvivesWorkersThatComeAndGo(t *testing.T) {
 	e := harness.New(t)
 	first := e.StartWorker("--store", folder)
 	r := e.Submit(harness.Job("steady").Held("seq 1000", harness.Hold, "seq 1001 1100").YAML())
-	archive, err := store.Open(folder)
-	require.NoError(t, err)
-	awaitStored(t, e, archive, r.UntilPhase(run.Running), len(counted(1000)))
+	awaitStored(t, e, folder, r.UntilPhase(run.Running), len(counted(1000)))
 
 	e.StartWorker("--store", folder)
 	first.Stop()
@@ -202,8 +200,10 @@ func memoryOf(b *testing.B, pid int, field string) float64 {
 }
 
 // awaitStored waits until the store has so many bytes of the first attempt's only log.
-func awaitStored(t *testing.T, e *harness.Env, archive *store.Store, status run.Status, size int) {
+func awaitStored(t *testing.T, e *harness.Env, folder string, status run.Status, size int) {
 	t.Helper()
+	archive, err := store.Open(folder)
+	require.NoError(t, err)
 	e.Eventually("the log to be stored", func() error {
 		logs, err := archive.Logs(t.Context(), wire.RefOf(status, 1))
 		if err == nil && (len(logs) != 1 || logs[0].Size != int64(size)) {

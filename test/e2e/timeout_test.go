@@ -26,7 +26,7 @@ func TestTimeoutEndsTheRun(t *testing.T) {
 		want harness.Outcome
 	}{
 		"the Job stays suspended": {
-			harness.Job("j").Spec(func(s *batchv1.JobSpec) { s.Suspend = new(true) }),
+			suspendedJob(),
 			"--queue-timeout=3s", harness.Outcome{Reason: run.ReasonQueueTimeout, Says: []string{"3s", "suspended"}},
 		},
 		"no controller ever makes a pod": {
@@ -70,14 +70,15 @@ func TestTimeoutThatPassesWithNoWorkerSparesAJobThatWasInTime(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	w := e.StartWorker()
-	const timeout = 25 * time.Second
-	r := e.Submit(harness.Job("punctual").Held(harness.Hold).YAML(), "--run-timeout", timeout.String())
-	startedAt := r.UntilPhase(run.Running).Attempts[0].StartedAt
+	const timeout = 10 * time.Second
+	r := e.Submit(suspendedJob().YAML(), "--run-timeout", timeout.String())
+	r.UntilPhase(run.Queued)
 
 	w.Stop()
-	r.Release()
+	resume(e, r.WorkflowID)
 	e.AwaitJob(r.WorkflowID, batchv1.JobComplete)
-	r.Until("the timeout to pass", func(run.Status) bool { return time.Since(startedAt) > timeout+time.Second })
+	completed := time.Now()
+	r.Until("the timeout to pass", func(run.Status) bool { return time.Since(completed) > timeout })
 	w.Restart()
 
 	r.Ends(harness.Succeeds)

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,6 +115,35 @@ func (r *Run) UntilPhase(phase run.Phase) run.Status {
 func (r *Run) UntilReason(reason run.Reason) run.Status {
 	r.env.t.Helper()
 	return r.Until("the reason "+string(reason), func(s run.Status) bool { return s.Reason == reason })
+}
+
+// UntilWatched waits until the run is Running and a worker has its eyes on the pods.
+//
+// A busy Temporal can mark an activity as started and hand it to nobody, which leaves the run
+// unwatched until the heartbeat timeout. Call this before making a pod go, where its log matters.
+func (r *Run) UntilWatched() {
+	r.env.t.Helper()
+	r.UntilPhase(run.Running)
+	r.Until("a heartbeat", func(run.Status) bool {
+		described, err := r.env.Temporal.DescribeWorkflow(r.env.t.Context(), r.WorkflowID, "")
+		return err == nil && slices.ContainsFunc(described.RawResponse.GetPendingActivities(), func(a *workflowpb.PendingActivityInfo) bool {
+			return a.GetHeartbeatDetails() != nil
+		})
+	})
+}
+
+// Shown returns every status that the run has written to its memo, however briefly it stood.
+func (r *Run) Shown() []run.Status {
+	r.env.t.Helper()
+	var shown []run.Status
+	for _, event := range r.History().GetEvents() {
+		if memo, ok := event.GetWorkflowPropertiesModifiedEventAttributes().GetUpsertedMemo().GetFields()[wire.MemoStatus]; ok {
+			var status run.Status
+			require.NoError(r.env.t, converter.GetDefaultDataConverter().FromPayload(memo, &status))
+			shown = append(shown, status)
+		}
+	}
+	return shown
 }
 
 func (r *Run) peek() (status run.Status, open bool) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/stretchr/testify/require"
 )
@@ -120,11 +121,18 @@ func (w *Worker) AwaitSweeps(n int) {
 	})
 }
 
-// FreeAddress returns a loopback host and port on which nothing listens.
+// handedOut has every address that FreeAddress has returned, as the kernel may offer a port twice.
+var handedOut sync.Map
+
+// FreeAddress returns a loopback host and port on which nothing listens, and that no other test has.
 func (e *Env) FreeAddress() string {
 	e.t.Helper()
-	listener, err := new(net.ListenConfig).Listen(e.t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(e.t, err)
-	require.NoError(e.t, listener.Close())
-	return listener.Addr().String()
+	for {
+		listener, err := new(net.ListenConfig).Listen(e.t.Context(), "tcp", "127.0.0.1:0")
+		require.NoError(e.t, err)
+		require.NoError(e.t, listener.Close())
+		if _, taken := handedOut.LoadOrStore(listener.Addr().String(), true); !taken {
+			return listener.Addr().String()
+		}
+	}
 }

@@ -17,10 +17,12 @@ start_server() {
   esac
 }
 
+# Temporal loses a task whose start takes it over a second to write, until that task's timeout. So it
+# gets the CPU first, and waits for no disk: its data has to outlive its process, not the machine.
 start_temporal() {
-  launch temporal temporal server start-dev --ip 127.0.0.1 \
+  launch temporal nice -n -10 temporal server start-dev --ip 127.0.0.1 \
     --port "$TEMPORAL_PORT" --http-port "$TEMPORAL_HTTP_PORT" --ui-port "$TEMPORAL_UI_PORT" \
-    --db-filename temporal.db --sqlite-pragma journal_mode=WAL --sqlite-pragma synchronous=NORMAL
+    --db-filename temporal.db --sqlite-pragma journal_mode=WAL --sqlite-pragma synchronous=OFF
   await Temporal temporal workflow count --address "127.0.0.1:$TEMPORAL_PORT" --disable-config-env --disable-config-file
 }
 
