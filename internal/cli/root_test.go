@@ -108,6 +108,14 @@ func TestDevRefusesAnUnreachableClusterAndABusyPort(t *testing.T) {
 	assert.Contains(t, stderr, "choose another --port")
 }
 
+func TestTheBenchmarksServerIsThatOfDev(t *testing.T) {
+	rig, err := os.ReadFile("../../test/rig/temporal.go")
+	require.NoError(t, err)
+	_, settings, _ := strings.Cut(string(rig), "const devSettings = `")
+	settings, _, _ = strings.Cut(settings, "`")
+	assert.ElementsMatch(t, devServerArgs(), strings.Fields(settings))
+}
+
 func TestCheckGoesOnAfterAFailure(t *testing.T) {
 	code, stdout, stderr := offline(t, "", "check", "--store", "file://"+t.TempDir())
 	assert.Equal(t, exitUnable, code)

@@ -92,7 +92,7 @@ func run(chosen []string, scale float64) error {
 
 // run returns the rows that were complete before anything went wrong.
 func (m measure) run(ctx context.Context, binary string, scale float64) ([]row, error) {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
 	r, err := rig.New(ctx, binary, "bench")
 	if err != nil {

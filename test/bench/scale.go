@@ -40,21 +40,20 @@ func waiting(b *bench) {
 	})
 	b.report(fmt.Sprintf("Cancel with %d waiting until the pod is gone, median of %d", n, pairs), ours.withMedian(), bare.withMedian(), ratio(ours.median(), bare.median()))
 
-	b.each(len(names), func(i int) { b.ok(b.Temporal.CancelWorkflow(b.ctx, names[i], "")) })
-	b.each(len(names), func(i int) { b.canceled(names[i]) })
-	end := b.settle(start)
-	b.report(fmt.Sprintf("Goroutines before, with and after %d runs", n), fmt.Sprintf("%.0f; %.0f; %.0f", start.goroutines, full.goroutines, end.goroutines), "", "")
-	b.report(fmt.Sprintf("Live memory before, with and after %d runs", n), fmt.Sprintf("%s; %s; %s", size(start.live), size(full.live), size(end.live)), "", "")
+	// A second wave tells what leaks from what is only kept for the next time.
+	after := b.dismiss(names)
+	again := b.dismiss(b.hold(n))
+	when := fmt.Sprintf("before, with and after %d runs, and after as many again", n)
+	b.report("Goroutines "+when, fmt.Sprintf("%.0f; %.0f; %.0f; %.0f", start.goroutines, full.goroutines, after.goroutines, again.goroutines), "", "")
+	b.report("Live memory "+when, fmt.Sprintf("%s; %s; %s; %s", size(start.live), size(full.live), size(after.live), size(again.live)), "", "")
 }
 
-// settle returns the worker's footprint once it is within a quarter of start, or as it is after 90 seconds.
-func (b *bench) settle(start footprint) footprint {
-	for deadline := time.Now().Add(90 * time.Second); ; rig.Sleep(b.ctx, 5*time.Second) {
-		now := b.footprint()
-		if now.live <= 1.25*start.live && now.goroutines <= 1.25*start.goroutines || time.Now().After(deadline) || b.failed() {
-			return now
-		}
-	}
+// dismiss cancels runs, and returns the worker's footprint once it has had time to forget their pods.
+func (b *bench) dismiss(names []string) footprint {
+	b.each(len(names), func(i int) { b.ok(b.Temporal.CancelWorkflow(b.ctx, names[i], "")) })
+	b.each(len(names), func(i int) { b.canceled(names[i]) })
+	rig.Sleep(b.ctx, 2*time.Minute+5*time.Second)
+	return b.footprint()
 }
 
 // takeover times from the signal that ends the only busy worker until an idle one tends all of its runs.
