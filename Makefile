@@ -53,8 +53,9 @@ check-generated: ## Fail if go.mod or a generated file is out of date
 	go mod tidy -diff
 	hack/check-generated $(MAKE) --no-print-directory generate
 
-fuzz: ## Fuzz the manifest reader for 20 seconds
-	go test -run '^$$' -fuzz '^FuzzRead$$' -fuzztime 20s ./internal/manifest
+# Left to itself, Go spends the whole run shrinking the first new input that it finds.
+fuzz: ## Fuzz the manifest reader with 30,000 inputs
+	go test -run '^$$' -fuzz '^FuzzRead$$' -fuzztime 30000x -fuzzminimizetime 100x ./internal/manifest
 
 histories: ## Record the histories that the replay tests lack
 	$(SANDBOX) exec ray kueue -- $(E2E) -v -timeout 20m ./test/e2e -run TestRecordHistories -record
