@@ -14,7 +14,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"sync"
@@ -34,8 +33,7 @@ var ErrNotFound = errors.New("not in the store")
 const (
 	requestTimeout = 10 * time.Second
 	// perMiB is the time that a request gets besides, for each MiB that it carries.
-	perMiB   = 10 * time.Second
-	pageSize = 1000
+	perMiB = 10 * time.Second
 )
 
 // Store is a folder or a bucket. It is safe for concurrent use.
@@ -119,31 +117,6 @@ func (s *Store) get(ctx context.Context, key string, size int64) (data []byte, e
 		return err
 	})
 	return data, err
-}
-
-// list visits the objects under a prefix, until visit returns false.
-func (s *Store) list(ctx context.Context, prefix string, visit func(key string, size int64) bool) error {
-	if s.address.folder != "" {
-		if _, err := os.Stat(s.address.folder); errors.Is(err, fs.ErrNotExist) {
-			return nil // nothing has been written yet
-		}
-	}
-	for token := blob.FirstPageToken; len(token) > 0; {
-		var page []*blob.ListObject
-		err := s.request(ctx, "list", 0, func(ctx context.Context, b *blob.Bucket) (err error) {
-			page, token, err = b.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix})
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for _, object := range page {
-			if !visit(object.Key, object.Size) {
-				return nil
-			}
-		}
-	}
-	return nil
 }
 
 // request is the one way to the bucket: it connects, sets the deadline and redacts the error.
