@@ -17,9 +17,10 @@ const (
 	recordLease   = 3 * time.Second
 
 	maxSubmitPause = 30 * time.Second
+	adoptPause     = 2 * time.Second
 	// blindTeardown bounds the search for a workload that is not known ever to have existed.
 	blindTeardown = run.Duration(time.Minute)
-	// spentTeardown is what is left for a teardown whose timeout went on waiting for the cluster in Capture.
+	// spentTeardown is what is left for a teardown whose timeout went on waiting for the cluster before it.
 	spentTeardown = run.Duration(5 * time.Second)
 )
 
@@ -31,10 +32,12 @@ func (r *execution) submit(ctx workflow.Context) bool {
 		if r.historyIsLong(ctx) {
 			return false
 		}
-		// Even after a cancel, only Submit can tell what a try that left no trace in the history did.
-		ending := r.canceled()
-		r.trySubmit(ctx, ending)
-		if ending || a.Ref.UID != "" || a.Report.Phase.Final() {
+		if r.canceled() {
+			r.adopt(ctx)
+			break
+		}
+		r.trySubmit(ctx, false)
+		if a.Ref.UID != "" || a.Report.Phase.Final() {
 			break
 		}
 		pause := min(time.Second<<min(a.Tries-1, 5), maxSubmitPause)
@@ -47,6 +50,23 @@ func (r *execution) submit(ctx workflow.Context) bool {
 		r.sleep(ctx, pause, "wait to submit again")
 	}
 	return true
+}
+
+// adopt learns, after a cancel, what a try that left no trace in the history did. It waits for the
+// cluster on the teardown's time, since a workload that only the teardown finds goes without evidence.
+func (r *execution) adopt(ctx workflow.Context) {
+	a, began := &r.Attempt, now(ctx)
+	for {
+		r.trySubmit(ctx, true)
+		if a.Ref.UID != "" || !a.Slow || a.Report.Phase.Final() {
+			return
+		}
+		if now(ctx).Sub(began)+adoptPause >= time.Duration(r.teardownTimeout()) {
+			a.unreachable = true
+			return
+		}
+		_ = workflow.Sleep(ctx, adoptPause) // nothing cancels this context
+	}
 }
 
 func (r *execution) trySubmit(ctx workflow.Context, adoptOnly bool) {
@@ -160,7 +180,7 @@ func (r *execution) tearDown(ctx workflow.Context) {
 func (r *execution) teardownTimeout() run.Duration {
 	switch timeout, a := orDefault(r.spec.Timeouts.Teardown, defaultTeardown), r.Attempt; {
 	case a.unreachable:
-		return min(timeout, spentTeardown)
+		return min(cmp.Or(timeout, spentTeardown), spentTeardown)
 	case a.Ref.UID == "" && a.Slow:
 		return min(cmp.Or(timeout, blindTeardown), blindTeardown)
 	default:

@@ -35,6 +35,8 @@ type play struct {
 	captured wire.Report
 	cancel   func()
 	stuck    bool
+	// silences is how many calls of Submit the cluster leaves unanswered, though the first created the workload.
+	silences int
 
 	mu        sync.Mutex
 	steps     []string
@@ -67,7 +69,9 @@ func (p *play) submit(_ context.Context, in wire.SubmitInput) (wire.SubmitResult
 		Kind: run.KindJob, Namespace: "ml", Logical: "train", Name: run.WorkloadName("train", in.RunID, in.Attempt), KeepFor: run.Duration(time.Hour),
 	}}
 	switch {
-	case in.AdoptOnly:
+	case len(p.submitted) <= p.silences:
+		result.Slow, result.Report.Phase = true, run.Pending
+	case in.AdoptOnly && p.silences == 0:
 		result.Absent, result.Report.Phase = true, run.Pending
 	case len(p.refusals) > 0:
 		result.Absent, result.Report, p.refusals = true, p.refusals[0], p.refusals[1:]
@@ -254,6 +258,22 @@ func TestCancel(t *testing.T) {
 		p.RegisterDelayedCallback(p.CancelWorkflow, time.Second/2)
 		assert.Equal(t, run.Canceled, p.finish(t, spec).Phase)
 		assert.True(t, p.submitted[1].AdoptOnly)
+	})
+	t.Run("a workload whose create went unanswered is found, and has its evidence saved", func(t *testing.T) {
+		p := newPlay()
+		p.silences, p.captured = 4, wire.Report{Phase: run.Succeeded}
+		p.RegisterDelayedCallback(p.CancelWorkflow, time.Second/2)
+		status := p.finish(t, spec)
+		assert.Equal(t, "submit submit submit submit submit capture Deleted record", p.path())
+		assert.Equal(t, [2]any{run.Succeeded, "uid"}, [2]any{status.Phase, status.Attempts[0].UID})
+	})
+	t.Run("a cluster that never answers holds it up for a minute", func(t *testing.T) {
+		p := newPlay()
+		p.silences = 1000
+		p.RegisterDelayedCallback(p.CancelWorkflow, time.Second/2)
+		began := p.Now()
+		assert.Equal(t, run.Canceled, p.finish(t, spec).Phase)
+		assert.WithinDuration(t, began.Add(time.Minute), p.Now(), 2*time.Second)
 	})
 }
 

@@ -193,6 +193,13 @@ var workflowPaths = map[string]struct {
 		c.signalCancel(r)
 		return r
 	}},
+	"canceled-before-the-cluster-answered": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
+		c.cutOff()
+		r := c.start(harness.Job("j"), run.Spec{Timeouts: run.Timeouts{Teardown: seconds(8)}})
+		c.awaitEvent(r, enumspb.EVENT_TYPE_TIMER_FIRED)
+		c.signalCancel(r)
+		return r
+	}},
 	"steps-failed-by-hand": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
 		r := c.start(suspendedJob(), run.Spec{})
 		c.failByHand(r, wire.Await)
