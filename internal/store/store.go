@@ -5,7 +5,7 @@
 //	logs/<run ID>/<owner>/<attempt>/<pod>/<container>/<offset>_<cursor>.log
 //
 // Every write is of one whole object and is safe to repeat, so replicas need no lock and the
-// bucket no conditional write. Every request has a deadline. No error holds a credential.
+// bucket no conditional write. Every request to a server has a deadline. No error holds a credential.
 package store
 
 import (
@@ -119,7 +119,7 @@ func (s *Store) get(ctx context.Context, key string, size int64) (data []byte, e
 	return data, err
 }
 
-// request is the one way to the bucket: it connects, sets the deadline and redacts the error.
+// request is the one way to the driver: it connects, sets the deadline and redacts the error.
 func (s *Store) request(ctx context.Context, verb string, size int64, do func(context.Context, *blob.Bucket) error) error {
 	bucket, err := s.connect(ctx)
 	if err != nil {
