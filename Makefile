@@ -14,9 +14,9 @@ SANDBOX := hack/sandbox/sandbox
 STAMP := -X github.com/runtender/runtender/internal/cli.version=$(VERSION)
 RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
 E2E := go test -tags e2e -count 1 $(TEST_FLAGS)
-SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist with) internal/diagnose/testdata/capture
+SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist release with) internal/diagnose/testdata/capture
 
-.PHONY: help build demo test test-unit test-cluster lint generate check-generated fuzz histories fixtures faults bench image dist
+.PHONY: help build demo test test-unit test-cluster lint generate check-generated check-release fuzz histories fixtures faults bench image dist
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -52,6 +52,9 @@ generate: ## Write the mocks, the schema and the command reference
 check-generated: ## Fail if go.mod or a generated file is out of date
 	go mod tidy -diff
 	hack/check-generated $(MAKE) --no-print-directory generate
+
+check-release: ## Fail if the Go API or a recorded history is no longer the release's
+	hack/release check
 
 # Left to itself, Go spends the whole run shrinking the first new input that it finds.
 fuzz: ## Fuzz the manifest reader with 30,000 inputs

@@ -11,6 +11,8 @@ pin() {
     seaweedfs) echo conda seaweedfs=4.18 ;;
     shellcheck) echo conda shellcheck=0.11.0 ;;
     temporal) echo conda temporalio-cli=1.7.0 ;;
+    apidiff) echo go golang.org/x/exp@v0.0.0-20261014143641-f0251eb4aa3e /cmd/apidiff ;;
+    jobset) echo go sigs.k8s.io/jobset@v0.12.0 ;;
     kuberay) echo go github.com/ray-project/kuberay/ray-operator@v1.8.0 ;;
     kueue) echo go sigs.k8s.io/kueue@v0.17.8 /cmd/kueue ;;
     kwok) echo go sigs.k8s.io/kwok@v0.8.0 /cmd/kwok ;;

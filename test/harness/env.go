@@ -46,6 +46,8 @@ type Env struct {
 	Vars []string
 
 	t testing.TB
+	// binary is the runtender of its commands and workers.
+	binary string
 }
 
 // New makes an Env that lasts as long as the test. Its service account has the given rights,
@@ -54,7 +56,7 @@ func New(t testing.TB, rights ...Rights) *Env {
 	t.Helper()
 	name := "e2e-" + strings.ToLower(rand.Text()[:8])
 	e := &Env{
-		Namespace: name, Queue: name, Temporal: temporal, t: t, Config: rest.CopyConfig(adminConfig),
+		Namespace: name, Queue: name, Temporal: temporal, t: t, binary: Binary, Config: rest.CopyConfig(adminConfig),
 		Kube: kubernetes.NewForConfigOrDie(adminConfig), Dynamic: dynamic.NewForConfigOrDie(adminConfig),
 	}
 	_, err := e.Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})

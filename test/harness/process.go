@@ -24,7 +24,7 @@ import (
 // CLI runs runtender to its end.
 func (e *Env) CLI(args ...string) Result {
 	e.t.Helper()
-	return e.Spawn(e.Command(Binary, args...)).Wait()
+	return e.Spawn(e.Command(e.binary, args...)).Wait()
 }
 
 // Kubectl runs kubectl as the administrator, in the namespace, and returns its output. It must succeed.

@@ -34,7 +34,7 @@ type Run struct {
 // Submit passes a manifest to "runtender run --detach" with the given flags.
 func (e *Env) Submit(manifest string, flags ...string) *Run {
 	e.t.Helper()
-	cmd := e.Command(Binary, append([]string{"run", "-", "--detach", "-o", "json"}, flags...)...)
+	cmd := e.Command(e.binary, append([]string{"run", "-", "--detach", "-o", "json"}, flags...)...)
 	cmd.Stdin = strings.NewReader(manifest)
 	return e.RunOf(e.Spawn(cmd).Wait().OK().Status())
 }

@@ -52,7 +52,7 @@ func (w *Worker) Restart() {
 
 func (w *Worker) spawn() {
 	e, address := w.env, w.env.FreeAddress()
-	cmd := e.With("KUBECONFIG="+e.WorkerKubeconfig).Command(Binary, append([]string{"worker", "--listen", address}, w.flags...)...)
+	cmd := e.With("KUBECONFIG="+e.WorkerKubeconfig).Command(e.binary, append([]string{"worker", "--listen", address}, w.flags...)...)
 	process := e.Spawn(cmd)
 	w.Process, w.URL = process, "http://"+address
 	e.t.Cleanup(func() {

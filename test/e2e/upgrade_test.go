@@ -1,0 +1,94 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/harness"
+)
+
+const settings = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}"
+
+func failsOnce(name string) *harness.JobBuilder {
+	return harness.Job(name).Script(`echo "attempt $RUNTENDER_ATTEMPT"`, `[ "$RUNTENDER_ATTEMPT" = 2 ]`)
+}
+
+// Every run here is started and read with the release's command line.
+func TestUpgradeFinishesWhatTheReleaseBegan(t *testing.T) {
+	t.Parallel()
+	today := withFolderStore(t, harness.New(t))
+	old := today.Released()
+	oldWorker := old.StartWorker()
+	queued := old.Submit(suspendedJob().YAML())
+	running := old.Submit(harness.Job("running").Held("echo before", harness.Hold, "echo after").YAML() + settings)
+	canceled := old.Submit(harness.Job("canceled").Script(harness.Forever).YAML())
+	kept := old.Submit(harness.Job("kept").Script("echo last words", "exit 3").YAML() + settings)
+	queued.UntilPhase(run.Queued)
+	running.UntilPhase(run.Running)
+	canceled.UntilPhase(run.Running)
+	kept.Ends(harness.Outcome{Reason: run.ReasonExitError, Teardown: run.TeardownRetained})
+	between := old.Submit(failsOnce("between").YAML(), "--retries=1", "--retry-backoff=30s", "--cleanup=always")
+	between.UntilReason(run.ReasonWaitingForRetry)
+	oldWorker.Stop()
+	require.Len(t, between.Status().Attempts, 1, "the release's worker must not have begun the second attempt")
+
+	today.StartWorker(quickReaper...)
+
+	resume(today, queued.WorkflowID)
+	queued.Ends(harness.Succeeds)
+
+	running.Release()
+	running.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "before\nafter\n"})
+	assert.Equal(t, "before\nafter\n", old.CLI("logs", running.WorkflowID).OK().Stdout)
+
+	old.CLI("cancel", canceled.WorkflowID).OK()
+	canceled.Ends(harness.Outcome{Reason: run.ReasonCanceled})
+
+	assert.Len(t, between.Ends(harness.Succeeds).Attempts, 2)
+	assert.Equal(t, "attempt 1\n", today.CLI("logs", between.WorkflowID, "--attempt=1").OK().Stdout)
+
+	assert.Contains(t, kept.Left(), "jobs/"+kept.WorkflowID, "today's reaper honors the release's retention")
+	today.Kubectl("annotate", "job", kept.WorkflowID, "--overwrite", "runtender.io/retain-until=2020-01-01T00:00:00Z")
+	kept.AwaitGone()
+	assert.Equal(t, "last words\n", today.CLI("logs", kept.WorkflowID).OK().Stdout)
+
+	assert.Equal(t, "hello\n", old.CLI("run", "--image", harness.Busybox, "--", "echo", "hello").OK().Stdout)
+	old.CLI("rerun", kept.WorkflowID, "--cleanup=always").Exits(1)
+	awaitListed(t, old, 7)
+	assert.Len(t, today.Created("jobs"), 8, "one for each attempt")
+}
+
+// In a rolling upgrade either version may take any step of a run, and so each must take over from the other.
+func TestUpgradeThatRollsLetsOldAndNewWorkersShareAQueue(t *testing.T) {
+	t.Parallel()
+	today := withFolderStore(t, harness.New(t))
+	old := today.Released()
+	held := func(name string) string {
+		return harness.Job(name).Held("echo before", harness.Hold, "echo after").YAML() + settings
+	}
+	want := harness.Outcome{Reason: run.ReasonCompleted, Logs: "before\nafter\n"}
+
+	newWorker := today.StartWorker()
+	handedBack := today.Submit(held("handed-back"))
+	handedBack.UntilPhase(run.Running)
+	old.StartWorker()
+	newWorker.Stop()
+	handedBack.Release()
+	handedBack.Ends(want)
+	today.Submit(failsOnce("new-starter").YAML(), "--retries=1", "--retry-backoff=1s", "--cleanup=always").Ends(harness.Succeeds)
+
+	today.StartWorker()
+	shared := []*harness.Run{old.Submit(held("a")), today.Submit(held("b")), old.Submit(held("c")), today.Submit(held("d"))}
+	for _, r := range shared {
+		r.Release()
+	}
+	for _, r := range shared {
+		r.Ends(want)
+	}
+	assert.Len(t, today.Created("jobs"), 7, "one for each attempt")
+}

@@ -1,0 +1,122 @@
+package released_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	"github.com/runtender/runtender/internal/metrics"
+	"github.com/runtender/runtender/internal/results"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/released"
+)
+
+// metricNames is a registry that only notes each metric's name, type and labels.
+type metricNames struct {
+	prometheus.Registerer
+	lines []string
+}
+
+var description = regexp.MustCompile(`fqName: "(\w+)".*variableLabels: \{(.*)\}\}`)
+
+func (m *metricNames) Register(collector prometheus.Collector) error {
+	descriptions := make(chan *prometheus.Desc, 1)
+	collector.Describe(descriptions)
+	parts := description.FindStringSubmatch((<-descriptions).String())
+	m.lines = append(m.lines, fmt.Sprintf("%s{%s} %T", parts[1], parts[2], collector))
+	return nil
+}
+
+func TestMetricsKeepTheirNamesAndLabels(t *testing.T) {
+	registry := &metricNames{}
+	_, err := metrics.New(registry)
+	require.NoError(t, err)
+
+	released.Keeps(t, "metrics.txt", registry.lines)
+}
+
+func TestJSONKeepsItsFields(t *testing.T) {
+	released.Keeps(t, "json.txt", slices.Concat(
+		jsonFields("spec", reflect.TypeFor[run.Spec]()),
+		jsonFields("status", reflect.TypeFor[run.Status]()),
+		jsonFields("results", reflect.TypeFor[[]results.File]()),
+		jsonFields("copied", reflect.TypeFor[results.Summary]()),
+	))
+}
+
+// jsonFields gives the path and type of every field, and notes those that are never left out.
+func jsonFields(path string, t reflect.Type) []string {
+	switch {
+	case t.Kind() == reflect.Pointer:
+		return jsonFields(path, t.Elem())
+	case t.Implements(reflect.TypeFor[json.Marshaler]()):
+		return []string{path + ": " + t.Name()}
+	case t.Kind() == reflect.Slice:
+		return jsonFields(path+"[]", t.Elem())
+	case t.Kind() == reflect.Map:
+		return jsonFields(path+"{}", t.Elem())
+	case t.Kind() != reflect.Struct:
+		return []string{path + ": " + t.Kind().String()}
+	}
+	var lines []string
+	for field := range t.Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if options == "" {
+			lines = append(lines, path+"."+name+": always present")
+		}
+		lines = append(lines, jsonFields(path+"."+name, field.Type)...)
+	}
+	return lines
+}
+
+func TestChartKeepsItsValuesAndTheirDefaults(t *testing.T) {
+	text, err := os.ReadFile("../../deploy/chart/values.yaml")
+	require.NoError(t, err)
+	var values map[string]any
+	require.NoError(t, yaml.Unmarshal(text, &values))
+
+	released.Keeps(t, "chart.txt", leaves("", values))
+}
+
+func leaves(prefix string, values map[string]any) []string {
+	var lines []string
+	for key, value := range values {
+		if inner, ok := value.(map[string]any); ok && len(inner) > 0 {
+			lines = append(lines, leaves(prefix+key+".", inner)...)
+		} else {
+			lines = append(lines, fmt.Sprintf("%s%s=%v", prefix, key, value))
+		}
+	}
+	return lines
+}
+
+func TestTemporalKeepsItsNames(t *testing.T) {
+	released.Keeps(t, "temporal.txt", []string{
+		"submit " + wire.Submit, "await " + wire.Await, "capture " + wire.Capture, "teardown " + wire.Teardown, "record " + wire.Record,
+		"await queue " + wire.AwaitQueue("queue"),
+		"memo " + wire.MemoStatus,
+		"search attributes " + strings.Join(wire.SearchAttributes(), " "),
+	})
+}
+
+func TestPayloadsKeepTheirFields(t *testing.T) {
+	released.KeepsPayload[wire.SubmitInput](t, "payloads/submit-input.jsonl")
+	released.KeepsPayload[wire.SubmitResult](t, "payloads/submit-result.jsonl")
+	released.KeepsPayload[wire.AwaitInput](t, "payloads/await-input.jsonl")
+	released.KeepsPayload[wire.AwaitResult](t, "payloads/await-result.jsonl")
+	released.KeepsPayload[wire.CaptureInput](t, "payloads/capture-input.jsonl")
+	released.KeepsPayload[wire.CaptureResult](t, "payloads/capture-result.jsonl")
+	released.KeepsPayload[wire.TeardownInput](t, "payloads/teardown-input.jsonl")
+	released.KeepsPayload[wire.TeardownResult](t, "payloads/teardown-result.jsonl")
+	released.KeepsPayload[wire.RecordInput](t, "payloads/record-input.jsonl")
+}
