@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# KubeRay, Kueue and fake nodes. Each operator is a process on the node, not a pod.
+# KubeRay, JobSet, Kueue and fake nodes. Each operator is a process on the node, not a pod.
 
 check_addons() {
   local addon
   for addon; do
-    [[ $addon =~ ^(ray|kueue|fake-nodes)$ ]] || die "no addon is named $addon; there are ray, kueue and fake-nodes"
+    [[ $addon =~ ^(ray|jobset|kueue|fake-nodes)$ ]] || die "no addon is named $addon; there are ray, jobset, kueue and fake-nodes"
   done
 }
 
@@ -13,6 +13,7 @@ install_addon_tools() {
   for addon; do
     case $addon in
       ray) install_tools kuberay ray-image ;;
+      jobset) install_tools jobset ;;
       kueue) install_tools kueue ;;
       fake-nodes) install_tools kwok ;;
     esac
@@ -30,7 +31,7 @@ add() {
     "add_${addon//-/_}"
     touch "$STATE/addons/$addon"
     # Kueue chooses its integrations when it starts.
-    if [[ $addon == ray ]] && has_addon kueue; then add_kueue; fi
+    if [[ $addon =~ ^(ray|jobset)$ ]] && has_addon kueue; then add_kueue; fi
   done
 }
 
@@ -43,11 +44,34 @@ apply_crds() {
 
 await_ready() { await "$1" inside busybox wget -qO- "http://127.0.0.1:$2/readyz"; }
 
+# apply_webhooks FILE PORT PATTERN points the webhooks whose path matches at an operator on the node.
+# One for pods would match every pod in the cluster, so it is narrowed to JobSet's, the only such that runs here.
+apply_webhooks() {
+  kubectl create --dry-run=client --output json --filename "$1" |
+    jq --arg port "$2" --arg wanted "/(mutate|validate)-($3)" --rawfile ca "$STATE/tls.crt" '.webhooks |= map(
+      .clientConfig.service.path as $path | select($path | test($wanted)) |
+      .clientConfig = {url: "https://127.0.0.1:\($port)\($path)", caBundle: ($ca | @base64)} |
+      if $path | endswith("--v1-pod")
+      then .objectSelector = {matchExpressions: [{key: "jobset.sigs.k8s.io/jobset-name", operator: "Exists"}]}
+      else . end) |
+      .metadata.name += "-\($port)"' | apply -
+}
+
 add_ray() {
   import_image "$(tool_dir ray-image)/ray.tar"
   apply_crds "$(tool_source kuberay)/config/crd/bases"
   on_node launch kuberay ray-operator --enable-leader-election=false --metrics-addr=0 --health-probe-bind-address=127.0.0.1:8082
   await_ready KubeRay 8082
+}
+
+add_jobset() {
+  local components
+  components=$(tool_source jobset)/config/components
+  apply_crds "$components/crd/bases"
+  render jobset.yaml >"$STATE/jobset.yaml"
+  on_node launch jobset jobset --config=jobset.yaml
+  await_ready JobSet 8083
+  apply_webhooks "$components/webhook/manifests.yaml" 9444 'jobset-|-v1-pod'
 }
 
 add_kueue() {
@@ -56,6 +80,10 @@ add_kueue() {
   if has_addon ray; then
     frameworks+=', ray.io/rayjob, ray.io/raycluster'
     webhooks+='|ray-io-v1-ray(job|cluster)'
+  fi
+  if has_addon jobset; then
+    frameworks+=', jobset.x-k8s.io/jobset'
+    webhooks+='|jobset-'
   fi
   kubectl create namespace kueue-system --dry-run=client --output yaml | apply -
   apply_crds "$components/crd/bases"
@@ -66,11 +94,7 @@ add_kueue() {
   on_node halt kueue
   on_node launch kueue kueue --config=kueue.yaml --feature-gates=VisibilityOnDemand=false
   await_ready Kueue 8081
-
-  kubectl create --dry-run=client --output json --filename "$components/webhook/manifests.yaml" |
-    jq --arg wanted "/(mutate|validate)-($webhooks)" --rawfile ca "$STATE/tls.crt" '.webhooks |= map(
-      .clientConfig.service.path as $path | select($path | test($wanted)) |
-      .clientConfig = {url: "https://127.0.0.1:9443\($path)", caBundle: ($ca | @base64)})' | apply -
+  apply_webhooks "$components/webhook/manifests.yaml" 9443 "$webhooks"
 }
 
 # A pod on a fake node succeeds at once without running, or stays Running while it has the label sandbox/hold.
