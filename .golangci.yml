@@ -60,141 +60,124 @@ linters:
     testifylint:
       disable: [require-error]
 
-    # Imports go one way. Each rule lists all that a layer may import from this module; tests may reach further.
+    # Imports go one way. A rule with an allow list names all that its layer may import from this module. Tests may reach further.
     depguard:
       rules:
+        # The vocabulary.
         run:
           list-mode: lax
-          files: ["**/run/*.go", "!$test"]
+          files:
+            - "**/run/*.go"
+            - "!$test"
           deny:
             - {pkg: github.com/runtender/runtender, desc: imports go one way}
             - {pkg: k8s.io/client-go, desc: this layer makes no request to Kubernetes}
             - {pkg: gocloud.dev, desc: this layer opens no bucket}
             - {pkg: go.temporal.io, desc: the types need no Temporal client}
-        wire:
+        # The workflow, and what it is built from.
+        workflow:
           list-mode: lax
-          files: ["**/internal/wire/*.go", "!$test"]
+          files:
+            - "**/workflows/*.go"
+            - "**/internal/cleanup/*.go"
+            - "**/internal/clip/*.go"
+            - "**/internal/ids/*.go"
+            - "**/internal/runstatus/*.go"
+            - "**/internal/selector/*.go"
+            - "**/internal/wire/*.go"
+            - "!$test"
           allow:
             - github.com/runtender/runtender/run
-          deny:
-            - {pkg: github.com/runtender/runtender, desc: imports go one way}
-            - {pkg: k8s.io/client-go, desc: this layer makes no request to Kubernetes}
-            - {pkg: gocloud.dev, desc: this layer opens no bucket}
-        workflows:
-          list-mode: lax
-          files: ["**/workflows/*.go", "!$test"]
-          allow:
-            - github.com/runtender/runtender/run
+            - github.com/runtender/runtender/internal/cleanup
+            - github.com/runtender/runtender/internal/clip
+            - github.com/runtender/runtender/internal/ids
+            - github.com/runtender/runtender/internal/runstatus
+            - github.com/runtender/runtender/internal/selector
             - github.com/runtender/runtender/internal/wire
           deny:
             - {pkg: github.com/runtender/runtender, desc: imports go one way}
             - {pkg: k8s.io/client-go, desc: this layer makes no request to Kubernetes}
             - {pkg: gocloud.dev, desc: this layer opens no bucket}
-        pure:
+        # What works on manifests and objects, and so what a program that only starts runs links.
+        no-client:
           list-mode: lax
-          files: ["**/internal/manifest/*.go", "**/internal/diagnose/*.go", "**/internal/schema/*.go", "!$test"]
+          files:
+            - "**/starter/*.go"
+            - "!**/examples/**"
+            - "**/internal/kind/**"
+            - "**/internal/diagnose/*.go"
+            - "**/internal/document/*.go"
+            - "**/internal/manifest/*.go"
+            - "**/internal/object/*.go"
+            - "**/internal/rbac/*.go"
+            - "**/internal/secrets/*.go"
+            - "**/internal/workload/*.go"
+            - "**/internal/schema/*.go"
+            - "!$test"
           allow:
             - github.com/runtender/runtender/run
-            - github.com/runtender/runtender/internal/wire
-          deny:
-            - {pkg: github.com/runtender/runtender, desc: imports go one way}
-            - {pkg: k8s.io/client-go, desc: this layer makes no request to Kubernetes}
-            - {pkg: gocloud.dev, desc: this layer opens no bucket}
-        starter:
-          list-mode: lax
-          files: ["**/starter/*.go", "!**/examples/**", "!$test"]
-          allow:
-            - github.com/runtender/runtender/run
-            - github.com/runtender/runtender/internal/wire
-            - github.com/runtender/runtender/internal/manifest
-          deny:
-            - {pkg: github.com/runtender/runtender, desc: imports go one way}
-            - {pkg: k8s.io/client-go, desc: this layer makes no request to Kubernetes}
-            - {pkg: gocloud.dev, desc: this layer opens no bucket}
-        clients:
-          list-mode: lax
-          files: ["**/internal/cluster/*.go", "**/internal/store/*.go", "**/internal/registry/*.go", "!$test"]
-          allow:
-            - github.com/runtender/runtender/run
-            - github.com/runtender/runtender/internal/wire
-            - github.com/runtender/runtender/internal/manifest
+            - github.com/runtender/runtender/internal/cleanup
+            - github.com/runtender/runtender/internal/clip
             - github.com/runtender/runtender/internal/diagnose
-            - github.com/runtender/runtender/internal/schema
-          deny:
-            - {pkg: github.com/runtender/runtender, desc: imports go one way}
-        readers:
-          list-mode: lax
-          files: ["**/internal/workload/*.go", "**/internal/logs/*.go", "**/internal/results/*.go", "!$test"]
-          allow:
-            - github.com/runtender/runtender/run
-            - github.com/runtender/runtender/internal/wire
+            - github.com/runtender/runtender/internal/document
+            - github.com/runtender/runtender/internal/ids
+            - github.com/runtender/runtender/internal/kind
             - github.com/runtender/runtender/internal/manifest
-            - github.com/runtender/runtender/internal/diagnose
-            - github.com/runtender/runtender/internal/schema
-            - github.com/runtender/runtender/internal/cluster
-            - github.com/runtender/runtender/internal/store
-            - github.com/runtender/runtender/internal/registry
-          deny:
-            - {pkg: github.com/runtender/runtender, desc: imports go one way}
-        policies:
-          list-mode: lax
-          files: ["**/internal/secrets/*.go", "**/internal/teardown/*.go", "**/internal/metrics/*.go", "!$test"]
-          allow:
-            - github.com/runtender/runtender/run
-            - github.com/runtender/runtender/internal/wire
-            - github.com/runtender/runtender/internal/manifest
-            - github.com/runtender/runtender/internal/diagnose
-            - github.com/runtender/runtender/internal/schema
-            - github.com/runtender/runtender/internal/cluster
-            - github.com/runtender/runtender/internal/store
-            - github.com/runtender/runtender/internal/registry
-            - github.com/runtender/runtender/internal/workload
-            - github.com/runtender/runtender/internal/logs
-            - github.com/runtender/runtender/internal/results
-          deny:
-            - {pkg: github.com/runtender/runtender, desc: imports go one way}
-        steps:
-          list-mode: lax
-          files: ["**/internal/steps/*.go", "!$test"]
-          allow:
-            - github.com/runtender/runtender/run
-            - github.com/runtender/runtender/internal/wire
-            - github.com/runtender/runtender/internal/manifest
-            - github.com/runtender/runtender/internal/diagnose
-            - github.com/runtender/runtender/internal/schema
-            - github.com/runtender/runtender/internal/cluster
-            - github.com/runtender/runtender/internal/store
-            - github.com/runtender/runtender/internal/registry
-            - github.com/runtender/runtender/internal/workload
-            - github.com/runtender/runtender/internal/logs
-            - github.com/runtender/runtender/internal/results
+            - github.com/runtender/runtender/internal/object
+            - github.com/runtender/runtender/internal/rbac
+            - github.com/runtender/runtender/internal/runstatus
             - github.com/runtender/runtender/internal/secrets
-            - github.com/runtender/runtender/internal/teardown
-            - github.com/runtender/runtender/internal/metrics
-          deny:
-            - {pkg: github.com/runtender/runtender, desc: imports go one way}
-        activities:
-          list-mode: lax
-          files: ["**/activities/*.go", "**/internal/reaper/*.go", "!$test"]
-          allow:
-            - github.com/runtender/runtender/run
+            - github.com/runtender/runtender/internal/selector
             - github.com/runtender/runtender/internal/wire
-            - github.com/runtender/runtender/internal/manifest
-            - github.com/runtender/runtender/internal/diagnose
-            - github.com/runtender/runtender/internal/schema
-            - github.com/runtender/runtender/internal/cluster
-            - github.com/runtender/runtender/internal/store
-            - github.com/runtender/runtender/internal/registry
             - github.com/runtender/runtender/internal/workload
-            - github.com/runtender/runtender/internal/logs
-            - github.com/runtender/runtender/internal/results
-            - github.com/runtender/runtender/internal/secrets
-            - github.com/runtender/runtender/internal/teardown
-            - github.com/runtender/runtender/internal/metrics
-            - github.com/runtender/runtender/internal/steps
           deny:
             - {pkg: github.com/runtender/runtender, desc: imports go one way}
+            - {pkg: k8s.io/client-go, desc: this layer makes no request to Kubernetes}
+            - {pkg: gocloud.dev, desc: this layer opens no bucket}
+        # What kinds are built from.
+        below-kinds:
+          list-mode: lax
+          files:
+            - "**/internal/diagnose/*.go"
+            - "**/internal/document/*.go"
+            - "**/internal/object/*.go"
+            - "**/internal/cluster/*.go"
+            - "!$test"
+          deny:
+            - {pkg: github.com/runtender/runtender/internal/kind, desc: this layer knows no kind of workload}
+        # Only a kind's own folder knows it. Package manifest takes the Job of run --image from kind/job.
+        above-kinds:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!**/internal/kind/**"
+            - "!**/internal/manifest/edit.go"
+            - "!**/test/**"
+            - "!$test"
+          allow:
+            - github.com/runtender/runtender/internal/kind$
+            - github.com/runtender/runtender/internal/kind/all
+          deny:
+            - {pkg: github.com/runtender/runtender/internal/kind/, desc: go through kind/all}
+            - {pkg: github.com/ray-project/kuberay, desc: only kind/rayjob knows KubeRay}
+            - {pkg: sigs.k8s.io/jobset, desc: only kind/jobset knows JobSet}
+        # The worker knows nothing of the command line.
         worker:
-          files: ["**/worker/*.go", "!$test"]
+          list-mode: lax
+          files:
+            - "$all"
+            - "!**/cmd/**"
+            - "!**/internal/checkup/*.go"
+            - "!**/internal/cli/*.go"
+            - "!**/internal/connect/*.go"
+            - "!**/internal/devserver/*.go"
+            - "!**/internal/display/*.go"
+            - "!**/internal/exit/*.go"
+            - "!**/internal/follow/*.go"
+            - "!**/internal/locate/*.go"
+            - "!$test"
           deny:
-            - {pkg: github.com/runtender/runtender/internal/cli, desc: imports go one way}
+            - {pkg: github.com/runtender/runtender/internal/cli$, desc: this is part of the command line}
+            - {pkg: github.com/runtender/runtender/internal/connect, desc: this is part of the command line}
+            - {pkg: github.com/runtender/runtender/internal/display, desc: this is part of the command line}
+            - {pkg: github.com/runtender/runtender/internal/exit, desc: this is part of the command line}

@@ -1,128 +1,111 @@
 // Package activities holds the steps of a run that touch the world: Submit, Await, Capture,
 // Teardown and Record. Each may run more than once, and twice at the same time.
 //
-// It is package worker's to use. Its types are made of internal ones, so nothing else can.
+// An activity deals only with Temporal: its deadline, its heartbeat and the worker's stopping.
+// The package is package worker's to use. Its types are made of internal ones, so nothing else can.
 package activities
 
 import (
 	"context"
-	"log/slog"
-	"sync"
-	"time"
 
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/runtender/runtender/internal/steps"
 	"github.com/runtender/runtender/internal/wire"
-	"github.com/runtender/runtender/run"
-)
-
-const (
-	// margin ends an activity's requests before its timeout lets another attempt begin.
-	margin        = 5 * time.Second
-	pulseInterval = 4 * time.Second
-	// lastChance is the least time that a worker gives a step that it has taken over.
-	lastChance = 10 * time.Second
 )
 
 // Register adds the activities to the workers of a task queue and of its await queue.
 func Register(main, await worker.ActivityRegistry, with steps.Services) {
 	a := &activities{with}
-	for name, step := range map[string]any{wire.Submit: a.submit, wire.Capture: a.capture, wire.Teardown: a.teardown, wire.Record: a.record} {
-		main.RegisterActivityWithOptions(step, activity.RegisterOptions{Name: name})
-	}
-	await.RegisterActivityWithOptions(a.await, activity.RegisterOptions{Name: wire.Await})
+	main.RegisterActivityWithOptions(wholeInput(a.submit), activity.RegisterOptions{Name: wire.Submit})
+	await.RegisterActivityWithOptions(wholeInput(a.await), activity.RegisterOptions{Name: wire.Await})
+	main.RegisterActivityWithOptions(a.capture, activity.RegisterOptions{Name: wire.Capture})
+	main.RegisterActivityWithOptions(a.teardown, activity.RegisterOptions{Name: wire.Teardown})
+	main.RegisterActivityWithOptions(a.record, activity.RegisterOptions{Name: wire.Record})
 }
 
 type activities struct{ steps.Services }
 
-// bound ends ctx while this attempt still has the step to itself.
-func bound(ctx context.Context, lease wire.Lease) (context.Context, context.CancelFunc) {
-	if !lease.NotAfter.IsZero() {
-		return context.WithDeadline(ctx, lease.NotAfter)
-	}
-	if deadline, ok := ctx.Deadline(); ok {
-		return context.WithDeadline(ctx, deadline.Add(-margin))
-	}
-	return context.WithCancel(ctx)
-}
-
-// resume returns when a step first began, on any worker, and when its timeout is up; zero is never.
-// The step must heartbeat a text and then that beginning.
-func resume(ctx context.Context, timeout run.Duration) (began, deadline time.Time) {
-	began, least := time.Now(), time.Duration(0)
-	var said string
-	if activity.HasHeartbeatDetails(ctx) && activity.GetHeartbeatDetails(ctx, &said, &began) == nil {
-		least = lastChance
-	}
-	if timeout > 0 {
-		deadline = time.Now().Add(max(least, time.Until(began.Add(time.Duration(timeout)))))
-	}
-	return began, deadline
-}
-
-// untilStopped ends ctx when the worker stops, so that another takes over at once rather than
-// after a heartbeat timeout.
-func untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
-	stop := activity.GetWorkerStopChannel(ctx)
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-stop:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
-}
-
-// handOver is the error of an activity whose context ended. That never means "delete".
-func handOver() error {
-	return temporal.NewApplicationErrorWithOptions("this worker let go of the run; another will take it up", "HandOver",
-		temporal.ApplicationErrorOptions{NextRetryDelay: time.Millisecond, Category: temporal.ApplicationErrorCategoryBenign})
-}
-
-// pulse heartbeats on a timer, so that a step that waits on a request is not taken for dead.
-type pulse struct {
-	mu      sync.Mutex
-	details []any
-	timer   *time.Timer
-}
-
-func startPulse(ctx context.Context, details ...any) *pulse {
-	p := &pulse{details: details}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.timer = time.AfterFunc(pulseInterval, func() {
-		p.mu.Lock()
-		details, stopped := p.details, p.timer == nil
-		if !stopped {
-			p.timer.Reset(pulseInterval)
-		}
-		p.mu.Unlock()
-		if !stopped {
-			activity.RecordHeartbeat(ctx, details...)
-		}
+// submit gives whatever the cluster says as a result, not an error, so that the workflow can show it.
+func (a *activities) submit(ctx context.Context, in wire.SubmitInput) (wire.SubmitResult, error) {
+	ctx, cancel := whileExclusive(ctx, in.Lease)
+	defer cancel()
+	info := activity.GetInfo(ctx)
+	result := a.Submitter.Submit(ctx, in, map[string]string{
+		wire.AnnotationWorkflowID: info.WorkflowExecution.ID,
+		wire.AnnotationTaskQueue:  info.TaskQueue,
+		wire.AnnotationTemporal:   a.Temporal.ID(),
 	})
-	return p
+	result.Searchable = a.Temporal.Searchable()
+	return result, nil
 }
 
-// say sets the details of the next heartbeats. The first is for a person to read.
-func (p *pulse) say(details ...any) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.details = details
+func (a *activities) await(ctx context.Context, in wire.AwaitInput) (wire.AwaitResult, error) {
+	beat := startHeartbeat(ctx, headline(in.Last))
+	defer beat.stop()
+	ctx, cancel := untilStopped(ctx)
+	defer cancel()
+	result, err := a.Tracker.Await(ctx, in, func(report wire.Report) { beat.set(headline(report)) })
+	if err != nil {
+		return wire.AwaitResult{}, handOver()
+	}
+	return result, nil
 }
 
-func (p *pulse) stop() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.timer.Stop()
-	p.timer = nil
+func headline(report wire.Report) string {
+	if report.Message == "" {
+		return string(report.Phase)
+	}
+	return string(report.Phase) + ": " + report.Message
 }
 
-func (a *activities) logFor(ref wire.Ref) *slog.Logger {
-	return a.Log.With("run", ref.RunID, "namespace", ref.Namespace, "workload", ref.Name)
+func (a *activities) capture(ctx context.Context, in wire.CaptureInput) (wire.CaptureResult, error) {
+	began, deadline := resume(ctx, in.Timeout)
+	beat := startHeartbeat(ctx, "saving logs", began)
+	defer beat.stop()
+	ctx, cancel := untilStopped(ctx)
+	defer cancel()
+	result, err := a.Closer.Capture(ctx, in, deadline, func(doing string) { beat.set(doing, began) })
+	if err != nil {
+		return wire.CaptureResult{}, handOver()
+	}
+	return result, nil
+}
+
+// teardown is an error only if this worker could not see it through. Running out of the run's own
+// timeout is the result Incomplete.
+func (a *activities) teardown(ctx context.Context, in wire.TeardownInput) (wire.TeardownResult, error) {
+	began, deadline := resume(ctx, in.Timeout)
+	progress := func(string) {}
+	if !in.Inline() {
+		beat := startHeartbeat(ctx, "deleting", began)
+		defer beat.stop()
+		progress = func(doing string) { beat.set(doing, began) }
+	}
+	ctx, cancel := whileExclusive(ctx, in.Lease)
+	defer cancel()
+	ctx, stop := untilStopped(ctx)
+	defer stop()
+	result, err := a.Closer.TearDown(ctx, in, deadline, progress)
+	if err != nil {
+		return wire.TeardownResult{}, handOver()
+	}
+	return result, nil
+}
+
+// record returns warnings for what it gave up on.
+func (a *activities) record(ctx context.Context, in wire.RecordInput) ([]string, error) {
+	lastTry := !in.Inline() && activity.GetInfo(ctx).Attempt >= wire.RecordTries
+	ctx, cancel := whileExclusive(ctx, in.Lease)
+	defer cancel()
+	var warnings []string
+	if err := a.Closer.Record(ctx, in.Status); err != nil {
+		if !lastTry {
+			return nil, err
+		}
+		warnings = []string{"could not " + err.Error()}
+	}
+	a.Closer.Ended(in.Status)
+	return warnings, nil
 }

@@ -62,6 +62,7 @@ const (
 	ReasonWaitingForQueue    Reason = "WaitingForQueue"
 	ReasonPreempted          Reason = "Preempted"
 	ReasonWaitingForRetry    Reason = "WaitingForRetry"
+	ReasonWaitingForWorker   Reason = "WaitingForWorker"
 	ReasonClusterUnreachable Reason = "ClusterUnreachable"
 )
 

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 const maxSubmittedBy = 256
@@ -20,119 +22,140 @@ var idPattern = regexp.MustCompile(`^[a-z0-9]{10}$`)
 
 // Validate checks everything but the manifest's content, and names every field at fault.
 func (s Spec) Validate() error {
-	var f faults
-	switch size := len(s.Manifest); {
-	case strings.TrimSpace(string(s.Manifest)) == "":
-		f.add("manifest", "is required: give the YAML or JSON of a Job or RayJob")
-	case size > MaxManifestBytes:
-		f.add("manifest", "is %d bytes, over the limit of 1 MiB; move large data to a ConfigMap or a volume", size)
+	timeouts := field.NewPath("timeouts")
+	faults := slices.Concat(
+		validateManifest(s.Manifest),
+		optionalName(field.NewPath("name"), s.Name, validation.IsDNS1123Subdomain),
+		optionalName(field.NewPath("namespace"), s.Namespace, validation.IsDNS1123Label),
+		optionalName(field.NewPath("mainContainer"), s.MainContainer, validation.IsDNS1123Label),
+		validateID(s.ID),
+		validateCleanup(s.Cleanup),
+		validateSubmittedBy(s.SubmittedBy),
+		validateEnv(s.Env),
+		validateLabels(s.Labels),
+		notNegative(timeouts.Child("queue"), s.Timeouts.Queue),
+		notNegative(timeouts.Child("start"), s.Timeouts.Start),
+		notNegative(timeouts.Child("run"), s.Timeouts.Run),
+		notNegative(timeouts.Child("teardown"), s.Timeouts.Teardown),
+		notNegative(field.NewPath("keepFor"), s.KeepFor),
+		validateGrace(s.Grace),
+		validateRetry(s.Retry),
+		validateResults(s.Results),
+	)
+	// Each detail quotes its value, cut short. The list's own wording would repeat it whole.
+	lines := make([]error, len(faults))
+	for i, fault := range faults {
+		lines[i] = fmt.Errorf("%s: %s", fault.Field, fault.Detail)
 	}
-	f.name("name", s.Name, validation.IsDNS1123Subdomain)
-	f.name("namespace", s.Namespace, validation.IsDNS1123Label)
-	f.name("mainContainer", s.MainContainer, validation.IsDNS1123Label)
-	if s.ID != "" && !idPattern.MatchString(s.ID) {
-		f.add("id", "%.80q is not 10 characters of a-z and 0-9; leave it out to get one", s.ID)
-	}
-	if !slices.Contains([]Cleanup{"", CleanupAuto, CleanupAlways, CleanupNever}, s.Cleanup) {
-		f.add("cleanup", "%.80q is not auto, always or never", s.Cleanup)
-	}
-	if utf8.RuneCountInString(s.SubmittedBy) > maxSubmittedBy {
-		f.add("submittedBy", "is over the limit of %d characters", maxSubmittedBy)
-	}
-	f.env(s.Env)
-	f.labels(s.Labels)
-	f.duration("timeouts.queue", s.Timeouts.Queue)
-	f.duration("timeouts.start", s.Timeouts.Start)
-	f.duration("timeouts.run", s.Timeouts.Run)
-	f.duration("timeouts.teardown", s.Timeouts.Teardown)
-	f.duration("keepFor", s.KeepFor)
-	f.grace(s.Grace)
-	f.retry(s.Retry)
-	f.results(s.Results)
-	return errors.Join(f...)
+	return errors.Join(lines...)
 }
 
-type faults []error
-
-func (f *faults) add(field, format string, args ...any) {
-	*f = append(*f, fmt.Errorf("%s: %s", field, fmt.Sprintf(format, args...)))
-}
-
-// name checks an optional value against one of Kubernetes's own rules.
-func (f *faults) name(field, value string, rule func(string) []string) {
-	if value != "" {
-		f.rule(field, value, rule)
+// faultIf returns one fault if a rule is broken, and otherwise none.
+func faultIf(broken bool, path *field.Path, format string, args ...any) field.ErrorList {
+	if !broken {
+		return nil
 	}
+	return field.ErrorList{field.Invalid(path, field.OmitValueType{}, fmt.Sprintf(format, args...))}
 }
 
-func (f *faults) rule(field, value string, rule func(string) []string) {
-	if broken := rule(value); len(broken) > 0 {
-		advice, _, _ := strings.Cut(broken[0], " (e.g.")
-		f.add(field, "%.80q: %s", value, advice)
+// follows checks a value against one of Kubernetes's own rules.
+func follows(path *field.Path, value string, rule func(string) []string) field.ErrorList {
+	broken := rule(value)
+	advice, _, _ := strings.Cut(cmp.Or(broken...), " (e.g.")
+	return faultIf(len(broken) > 0, path, "%.80q: %s", value, advice)
+}
+
+func optionalName(path *field.Path, value string, rule func(string) []string) field.ErrorList {
+	if value == "" {
+		return nil
 	}
+	return follows(path, value, rule)
 }
 
-func (f *faults) duration(field string, d *Duration) {
-	if d != nil && *d < 0 {
-		f.add(field, "%s is negative", d)
+func notNegative(path *field.Path, d *Duration) field.ErrorList {
+	return faultIf(d != nil && *d < 0, path, "%s is negative", d)
+}
+
+func validateManifest(m Manifest) field.ErrorList {
+	path := field.NewPath("manifest")
+	if strings.TrimSpace(string(m)) == "" {
+		return field.ErrorList{field.Required(path, "is required: give the YAML or JSON of a workload, such as a Job")}
 	}
+	return faultIf(len(m) > MaxManifestBytes, path, "is %d bytes, over the limit of 1 MiB; move large data to a ConfigMap or a volume", len(m))
 }
 
-func (f *faults) env(env map[string]string) {
+func validateID(id string) field.ErrorList {
+	return faultIf(id != "" && !idPattern.MatchString(id), field.NewPath("id"), "%.80q is not 10 characters of a-z and 0-9; leave it out to get one", id)
+}
+
+func validateCleanup(policy Cleanup) field.ErrorList {
+	known := slices.Contains([]Cleanup{"", CleanupAuto, CleanupAlways, CleanupNever}, policy)
+	return faultIf(!known, field.NewPath("cleanup"), "%.80q is not auto, always or never", policy)
+}
+
+func validateSubmittedBy(who string) field.ErrorList {
+	return faultIf(utf8.RuneCountInString(who) > maxSubmittedBy, field.NewPath("submittedBy"), "is over the limit of %d characters", maxSubmittedBy)
+}
+
+func validateEnv(env map[string]string) (faults field.ErrorList) {
+	path := field.NewPath("env")
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		f.rule("env", name, validation.IsRelaxedEnvVarName)
-		if slices.Contains([]string{EnvRunID, EnvWorkload, EnvAttempt, EnvLeader, EnvResults}, name) {
-			f.add("env", "%s is set by runtender; choose another name", name)
-		}
+		reserved := slices.Contains([]string{EnvRunID, EnvWorkload, EnvAttempt, EnvLeader, EnvResults}, name)
+		faults = append(faults, follows(path, name, validation.IsRelaxedEnvVarName)...)
+		faults = append(faults, faultIf(reserved, path, "%s is set by runtender; choose another name", name)...)
 	}
+	return faults
 }
 
-func (f *faults) labels(labels map[string]string) {
+func validateLabels(labels map[string]string) (faults field.ErrorList) {
+	path := field.NewPath("labels")
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		f.rule("labels", key, validation.IsQualifiedName)
-		f.rule(fmt.Sprintf("labels[%.80q]", key), labels[key], validation.IsValidLabelValue)
-		if slices.Contains([]string{LabelName, LabelRunID, LabelAttempt}, key) {
-			f.add("labels", "%s is set by runtender; choose another key", key)
-		}
+		reserved := slices.Contains([]string{LabelName, LabelRunID, LabelAttempt}, key)
+		faults = append(faults, follows(path, key, validation.IsQualifiedName)...)
+		faults = append(faults, follows(path.Key(fmt.Sprintf("%.80q", key)), labels[key], validation.IsValidLabelValue)...)
+		faults = append(faults, faultIf(reserved, path, "%s is set by runtender; choose another key", key)...)
 	}
+	return faults
 }
 
-func (f *faults) grace(grace map[Reason]Duration) {
+func validateGrace(grace map[Reason]Duration) (faults field.ErrorList) {
+	path := field.NewPath("grace")
 	for _, reason := range slices.Sorted(maps.Keys(grace)) {
-		if reason != AllReasons && !slices.Contains(graced, reason) {
-			f.add("grace", "%.80q has no grace; use all or one of %v", reason, graced)
-			continue
+		hasGrace := reason == AllReasons || slices.Contains(graced, reason)
+		faults = append(faults, faultIf(!hasGrace, path, "%.80q has no grace; use all or one of %v", reason, graced)...)
+		if hasGrace {
+			faults = append(faults, notNegative(path.Child(string(reason)), new(grace[reason]))...)
 		}
-		f.duration("grace."+string(reason), new(grace[reason]))
 	}
+	return faults
 }
 
-func (f *faults) retry(r Retry) {
-	if r.Max < 0 || r.Max > MaxRetries {
-		f.add("retry.max", "%d is outside the limit of 0 to %d", r.Max, MaxRetries)
-	}
+func validateRetry(r Retry) field.ErrorList {
+	path := field.NewPath("retry")
+	faults := faultIf(r.Max < 0 || r.Max > MaxRetries, path.Child("max"), "%d is outside the limit of 0 to %d", r.Max, MaxRetries)
 	for _, reason := range r.On {
-		if !slices.Contains(retryable, reason) {
-			f.add("retry.on", "%.80q cannot be retried; use any of %v", reason, retryable)
-		}
+		faults = append(faults, faultIf(!slices.Contains(retryable, reason), path.Child("on"), "%.80q cannot be retried; use any of %v", reason, retryable)...)
 	}
-	f.duration("retry.backoff", r.Backoff)
-	if factor := r.MemoryFactor; factor != 0 && (factor < 1 || math.IsNaN(factor) || math.IsInf(factor, 0)) {
-		f.add("retry.memoryFactor", "%g is not a number of 1 or more", factor)
-	}
-	if r.MemoryMax != "" {
-		if limit, err := resource.ParseQuantity(r.MemoryMax); err != nil || limit.Sign() <= 0 {
-			f.add("retry.memoryMax", `%.80q is not a quantity such as "64Gi"`, r.MemoryMax)
-		}
-	}
+	factorFits := r.MemoryFactor == 0 || r.MemoryFactor >= 1 && !math.IsInf(r.MemoryFactor, 0)
+	return slices.Concat(
+		faults,
+		notNegative(path.Child("backoff"), r.Backoff),
+		faultIf(!factorFits, path.Child("memoryFactor"), "%g is not a number of 1 or more", r.MemoryFactor),
+		faultIf(r.MemoryMax != "" && !isPositiveQuantity(r.MemoryMax), path.Child("memoryMax"), `%.80q is not a quantity such as "64Gi"`, r.MemoryMax),
+	)
 }
 
-func (f *faults) results(r Results) {
-	f.name("results.pvc", r.PVC, validation.IsDNS1123Subdomain)
-	if r.PVC == "" && r.Path != "" {
-		f.add("results.pvc", "is required with results.path")
-	}
-	if slices.Contains(strings.Split(r.Path, "/"), "..") {
-		f.add("results.path", `%.80q must stay inside the claim, with no ".."`, r.Path)
-	}
+func isPositiveQuantity(text string) bool {
+	quantity, err := resource.ParseQuantity(text)
+	return err == nil && quantity.Sign() > 0
+}
+
+func validateResults(r Results) field.ErrorList {
+	path := field.NewPath("results")
+	leavesClaim := slices.Contains(strings.Split(r.Path, "/"), "..")
+	return slices.Concat(
+		optionalName(path.Child("pvc"), r.PVC, validation.IsDNS1123Subdomain),
+		faultIf(r.PVC == "" && r.Path != "", path.Child("pvc"), "is required with results.path"),
+		faultIf(leavesClaim, path.Child("path"), `%.80q must stay inside the claim, with no ".."`, r.Path),
+	)
 }

@@ -12,6 +12,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
 
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -63,7 +65,7 @@ func (c *Client) executionOf(info *workflowpb.WorkflowExecutionInfo) execution {
 	}
 	closed := info.GetCloseTime() != nil
 	if closed && !status.Phase.Final() {
-		status = wire.Terminated(status, info.GetCloseTime().AsTime())
+		status = runstatus.Terminated(status, info.GetCloseTime().AsTime())
 		if how := info.GetStatus(); how != enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED && how != enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT {
 			status.Reason, status.Message, status.Hint = run.ReasonUnknown, fmt.Sprintf("the workflow closed as %s with no status", how), ""
 		}
@@ -86,7 +88,7 @@ func (c *Client) outcome(ctx context.Context, e execution) (run.Status, error) {
 	why := cmp.Or(event.GetWorkflowExecutionTerminatedEventAttributes().GetReason(),
 		event.GetWorkflowExecutionFailedEventAttributes().GetFailure().GetMessage())
 	if why != "" && (e.status.Reason == run.ReasonTerminated || e.status.Reason == run.ReasonUnknown) {
-		e.status.Message += fmt.Sprintf(" (reason given: %s)", wire.Clip(why))
+		e.status.Message += fmt.Sprintf(" (reason given: %s)", clip.Text(why))
 	}
 	return e.status, nil
 }

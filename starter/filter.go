@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runtender/runtender/internal/selector"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -23,7 +24,7 @@ type Filter struct {
 }
 
 func (f Filter) matches(s run.Status) bool {
-	return (f.Name == "" || s.Name == f.Name || f.orID != "" && s.ID == f.orID) && inNamespace(s, f.Namespace) &&
+	return (f.Name == "" || s.Name == f.Name || f.orID != "" && s.ID == f.orID) && selector.InNamespace(s, f.Namespace) &&
 		(len(f.Phases) == 0 || slices.Contains(f.Phases, s.Phase))
 }
 

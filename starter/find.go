@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
+	"github.com/runtender/runtender/internal/selector"
 	"github.com/runtender/runtender/run"
 )
 
@@ -53,9 +54,9 @@ func (c *Client) Find(ctx context.Context, selector string, o FindOptions) (*Run
 }
 
 // read tries the selector as a workflow ID, and as the name of a later attempt's workload.
-func (c *Client) read(ctx context.Context, selector string, o FindOptions) ([]execution, error) {
-	ids := []string{selector}
-	if parts := workloadShape.FindStringSubmatch(selector); parts != nil && parts[1] != selector {
+func (c *Client) read(ctx context.Context, text string, o FindOptions) ([]execution, error) {
+	ids := []string{text}
+	if parts := workloadShape.FindStringSubmatch(text); parts != nil && parts[1] != text {
 		ids = append(ids, parts[1])
 	}
 	for _, id := range ids {
@@ -66,58 +67,45 @@ func (c *Client) read(ctx context.Context, selector string, o FindOptions) ([]ex
 		if err != nil {
 			return nil, err
 		}
-		if e.queue == c.queue && inNamespace(e.status, o.Namespace) && (id == selector || hasWorkload(e.status, selector)) {
+		if e.queue == c.queue && selector.InNamespace(e.status, o.Namespace) && selector.RankOf(text, e.status) == selector.ByExactName {
 			return []execution{e}, nil
 		}
 	}
 	return nil, nil
 }
 
-// search returns the newest runs that have the selector as workload name or run ID, or else
-// those that have it as logical name.
-func (c *Client) search(ctx context.Context, selector string, o FindOptions) ([]execution, error) {
+// search returns the newest of the runs that the selector names best.
+func (c *Client) search(ctx context.Context, text string, o FindOptions) ([]execution, error) {
 	enough := maxMatches
 	if o.Latest {
 		enough = 1
 	}
-	filter := Filter{Name: selector, Namespace: o.Namespace, orID: idShape.FindString(selector)}
-	if parts := workloadShape.FindStringSubmatch(selector); parts != nil {
+	filter := Filter{Name: text, Namespace: o.Namespace, orID: idShape.FindString(text)}
+	if parts := workloadShape.FindStringSubmatch(text); parts != nil {
 		filter.orID = parts[2]
 	}
-	var exact, named []execution
+	var candidates []execution
+	found := map[selector.Rank]int{}
 	for e, err := range c.executions(ctx, filter) {
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case e.status.ID == selector || hasWorkload(e.status, selector):
-			exact = append(exact, e)
-		case e.status.Name == selector && len(named) < enough:
-			named = append(named, e)
 		}
-		if len(exact) == enough || filter.orID == "" && len(named) == enough {
+		rank := selector.RankOf(text, e.status)
+		if found[rank] < enough {
+			found[rank]++
+			candidates = append(candidates, e)
+		}
+		// Only a selector that holds a run ID can name an older run better than by its logical name.
+		mayBeOutranked := rank == selector.NoMatch || rank == selector.ByLogicalName && filter.orID != ""
+		if found[rank] == enough && !mayBeOutranked {
 			break
 		}
 	}
-	if len(exact) == 0 {
-		exact = named
-	}
-	if len(exact) != 1 {
-		return exact, nil
+	best := selector.Best(text, o.Namespace, candidates, func(e execution) run.Status { return e.status })
+	if len(best) != 1 {
+		return best, nil
 	}
 	// What visibility holds may lag.
-	fresh, err := c.describe(ctx, exact[0].status.WorkflowID, exact[0].runID)
+	fresh, err := c.describe(ctx, best[0].status.WorkflowID, best[0].runID)
 	return []execution{fresh}, err
-}
-
-func hasWorkload(s run.Status, name string) bool {
-	for _, attempt := range s.Attempts {
-		if attempt.Workload == name {
-			return true
-		}
-	}
-	return s.Workload == name
-}
-
-func inNamespace(s run.Status, namespace string) bool {
-	return namespace == "" || s.Namespace == namespace
 }

@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
+	"github.com/runtender/runtender/internal/ids"
 	"github.com/runtender/runtender/internal/manifest"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -40,7 +41,7 @@ func (c *Client) Start(ctx context.Context, spec run.Spec, o StartOptions) (*Run
 		TaskQueue:                                c.queue,
 		WorkflowIDReusePolicy:                    enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
-		Memo:                                     map[string]any{wire.MemoStatus: status},
+		Memo:                                     map[string]any{wire.MemoStatus: status, wire.MemoChecked: true},
 		StaticSummary:                            summary(status),
 		StaticDetails:                            fmt.Sprintf("`runtender status %[1]s`\n\n`runtender logs %[1]s`", status.WorkflowID),
 	}, run.WorkflowType, spec)
@@ -66,11 +67,11 @@ func (c *Client) plan(spec run.Spec, key string) (run.Status, error) {
 	case key != "" && spec.ID != "":
 		return run.Status{}, errors.New("id: a key decides the run ID; give one or the other")
 	case key != "":
-		spec.ID = wire.DeriveID(c.queue, m.Namespace(), m.Name(), key)
+		spec.ID = ids.Derive(c.queue, m.Namespace(), m.Name(), key)
 	case spec.ID == "":
-		spec.ID = wire.DeriveID(rand.Text())
+		spec.ID = ids.Derive(rand.Text())
 	}
-	workload := run.WorkloadName(m.Name(), spec.ID, 1)
+	workload := m.WorkloadName(spec.ID, 1)
 	return run.Status{
 		ID: spec.ID, Name: m.Name(), Namespace: m.Namespace(), Kind: m.Kind(),
 		WorkflowID: workload, Workload: workload, Labels: spec.Labels, SubmittedBy: spec.SubmittedBy,

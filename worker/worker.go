@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,8 +14,11 @@ import (
 	"go.temporal.io/sdk/client"
 	sdk "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/clock"
 
 	"github.com/runtender/runtender/activities"
+	"github.com/runtender/runtender/internal/closeout"
 	"github.com/runtender/runtender/internal/cluster"
 	"github.com/runtender/runtender/internal/logs"
 	"github.com/runtender/runtender/internal/metrics"
@@ -22,6 +26,8 @@ import (
 	"github.com/runtender/runtender/internal/registry"
 	"github.com/runtender/runtender/internal/steps"
 	"github.com/runtender/runtender/internal/store"
+	"github.com/runtender/runtender/internal/submit"
+	"github.com/runtender/runtender/internal/tracker"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/internal/workload"
 	"github.com/runtender/runtender/run"
@@ -37,7 +43,6 @@ const (
 	stopTimeout = 10 * time.Second
 	// heartbeatInterval leaves a third of the heartbeat timeout for a busy server.
 	heartbeatInterval = 16 * time.Second
-	maxWaitPause      = 5 * time.Second
 )
 
 // Worker serves one task queue on one cluster. Any number may serve the same.
@@ -128,10 +133,10 @@ func (w *Worker) Run(ctx context.Context) error {
 	w.polling.Store(true)
 	w.options.Logger.Info("the worker is polling", "taskQueue", w.options.TaskQueue, "namespaces", w.options.watched())
 
-	reaping := reaper.New(reaper.Options{
-		Client: w.cluster, Registry: w.registry, Services: services,
+	reaping := &reaper.Reaper{
+		Closer: services.Closer, Temporal: w.registry, Metrics: w.metrics, Log: w.options.Logger,
 		TaskQueue: w.options.TaskQueue, Namespaces: w.options.watched(), Interval: w.options.ReapInterval,
-	}, w.store)
+	}
 	background.Go(func() { reaping.Run(ctx) })
 	<-ctx.Done()
 	if fatal, ok := errors.AsType[fatalError](context.Cause(ctx)); ok {
@@ -144,14 +149,20 @@ type fatalError struct{ error }
 
 func (w *Worker) services(keeper *logs.Keeper) steps.Services {
 	o := w.options
-	services := steps.Services{
-		Cluster: steps.Kubernetes{Client: w.cluster}, Logs: keeper, Temporal: w.registry, Metrics: w.metrics, Log: o.Logger,
-		Scope: steps.Scope{Namespaces: o.Namespaces, AllNamespaces: o.AllNamespaces, ServiceAccounts: o.ServiceAccounts, OwnedSecrets: o.SecretPolicy == "owned"},
-	}
+	scope := submit.Scope{Namespaces: o.Namespaces, AllNamespaces: o.AllNamespaces, ServiceAccounts: o.ServiceAccounts, OwnedSecrets: o.SecretPolicy == "owned"}
+	closer := &closeout.Closer{Cluster: w.cluster, Logs: keeper, Announces: scope.Serves, Metrics: w.metrics, Log: o.Logger}
 	if w.store != nil {
-		services.Store = w.store
+		closer.Store = w.store
 	}
-	return services
+	return steps.Services{
+		Submitter: &submit.Submitter{Cluster: w.cluster, Scope: scope, Log: o.Logger},
+		Tracker: &tracker.Tracker{
+			Cluster: w.cluster, Logs: keeper, Clock: clock.RealClock{}, Metrics: w.metrics,
+			OwnedSecrets: scope.OwnedSecrets, HasStore: w.store != nil,
+		},
+		Closer:   closer,
+		Temporal: w.registry,
+	}
 }
 
 func (w *Worker) workers(services steps.Services, onFatal func(error)) (main, await sdk.Worker) {
@@ -179,7 +190,7 @@ func (w *Worker) keepWatches(ctx context.Context) {
 	if w.waitFor(ctx, "the cluster", w.cluster.Ping) {
 		for _, namespace := range w.options.watched() {
 			if err := workload.Warm(ctx, view, namespace); err != nil && ctx.Err() == nil {
-				w.options.Logger.Error("runs cannot be watched; runtender check says how to mend it", "namespace", namespace, "error", err.Error())
+				w.options.Logger.Error("runs cannot be watched; runtender check says how to fix it", "namespace", namespace, "error", err.Error())
 			}
 		}
 	}
@@ -189,7 +200,8 @@ func (w *Worker) keepWatches(ctx context.Context) {
 // waitFor tries until it succeeds or ctx ends, and logs each new cause of failure once.
 func (w *Worker) waitFor(ctx context.Context, what string, try func(context.Context) error) bool {
 	var logged string
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, maxWaitPause) {
+	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Cap: 5 * time.Second, Steps: math.MaxInt32}
+	for {
 		err := try(ctx)
 		if err == nil {
 			return true
@@ -201,7 +213,7 @@ func (w *Worker) waitFor(ctx context.Context, what string, try func(context.Cont
 		select {
 		case <-ctx.Done():
 			return false
-		case <-time.After(pause):
+		case <-time.After(backoff.Step()):
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"errors"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -19,22 +20,24 @@ const (
 // timeout, since time with no worker must cost a run nothing.
 func options(ctx workflow.Context, step, summary string) workflow.Context {
 	o := workflow.ActivityOptions{
-		Summary:     summary,
-		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 2 * time.Second},
+		Summary:             summary,
+		StartToCloseTimeout: unbounded,
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 2 * time.Second},
 	}
 	switch step {
 	case wire.Submit:
 		o.StartToCloseTimeout = 45 * time.Second // an admission webhook may take 30
 	case wire.Await:
-		o.StartToCloseTimeout, o.HeartbeatTimeout = unbounded, heartbeatTimeout
+		o.HeartbeatTimeout = heartbeatTimeout
 		o.TaskQueue = wire.AwaitQueue(workflow.GetInfo(ctx).TaskQueueName)
 	case wire.Capture:
-		o.StartToCloseTimeout, o.HeartbeatTimeout = unbounded, heartbeatTimeout
+		o.HeartbeatTimeout = heartbeatTimeout
 		o.RetryPolicy.MaximumAttempts = 20 // it bounds itself; this is for logs that kill each worker that reads them
 	case wire.Teardown:
-		o.StartToCloseTimeout, o.HeartbeatTimeout = unbounded, heartbeatTimeout
+		o.HeartbeatTimeout = heartbeatTimeout
 	case wire.Record:
-		o.StartToCloseTimeout, o.RetryPolicy.MaximumAttempts = 15*time.Second, wire.RecordTries
+		o.StartToCloseTimeout = 15 * time.Second
+		o.RetryPolicy.MaximumAttempts = wire.RecordTries
 	}
 	return workflow.WithActivityOptions(ctx, o)
 }
@@ -66,5 +69,13 @@ func (r *execution) sleep(ctx workflow.Context, pause time.Duration, summary str
 	r.publish(ctx)
 	timer, stop := workflow.WithCancel(ctx)
 	defer stop()
-	r.wait(ctx, workflow.NewTimerWithOptions(timer, max(pause, time.Millisecond), workflow.TimerOptions{Summary: summary}))
+	r.waitUnlessCanceled(ctx, workflow.NewTimerWithOptions(timer, max(pause, time.Millisecond), workflow.TimerOptions{Summary: summary}))
+}
+
+// rootCause drops the SDK's wrapping from an activity's error.
+func rootCause(err error) string {
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return failure.Message()
+	}
+	return err.Error()
 }

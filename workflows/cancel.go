@@ -7,21 +7,32 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/runtender/runtender/internal/clip"
 	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
 )
 
 const defaultCancellation = "canceled on request"
 
 // canceled reports whether the signal, or Temporal's own cancel, has come.
 func (r *execution) canceled() bool {
-	var payload converter.RawValue
-	for r.signals.ReceiveAsync(&payload) {
-		r.cancellation = cmp.Or(r.cancellation, wire.Clip(reasonIn(payload)), defaultCancellation)
-	}
+	r.takeSignals()
 	if r.requested.Err() != nil {
 		r.cancellation = cmp.Or(r.cancellation, defaultCancellation)
 	}
 	return r.cancellation != ""
+}
+
+// takeSignals reads every cancel signal that has come. The first gives the message.
+func (r *execution) takeSignals() {
+	var payload converter.RawValue
+	for r.signals.ReceiveAsync(&payload) {
+		r.cancellation = cmp.Or(r.cancellation, clip.Text(reasonIn(payload)), defaultCancellation)
+	}
+}
+
+func (r *execution) cancelCause() wire.Cause {
+	return wire.Cause{Reason: run.ReasonCanceled, Message: r.cancellation}
 }
 
 // reasonIn finds the reason in a signal's payload. Any payload cancels; most have none.
@@ -36,18 +47,13 @@ func reasonIn(payload converter.RawValue) string {
 	return text
 }
 
-// wait returns true when the future is ready, or false at a cancel that comes first.
-func (r *execution) wait(ctx workflow.Context, future workflow.Future) bool {
+// waitUnlessCanceled returns when the future is ready, or at a cancel that comes first.
+func (r *execution) waitUnlessCanceled(ctx workflow.Context, future workflow.Future) {
 	for !future.IsReady() && !r.canceled() {
 		workflow.NewSelector(ctx).
 			AddFuture(future, func(workflow.Future) {}).
 			AddReceive(r.requested.Done(), func(workflow.ReceiveChannel, bool) {}).
-			AddReceive(r.signals, func(signals workflow.ReceiveChannel, _ bool) {
-				var payload converter.RawValue
-				signals.Receive(ctx, &payload)
-				r.cancellation = cmp.Or(wire.Clip(reasonIn(payload)), defaultCancellation)
-			}).
+			AddReceive(r.signals, func(workflow.ReceiveChannel, bool) { r.takeSignals() }).
 			Select(ctx)
 	}
-	return future.IsReady()
 }

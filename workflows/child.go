@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
 
@@ -23,16 +24,17 @@ type Options struct {
 //
 // The error is nil only if the run succeeded. A run that failed or was canceled returns its status too.
 func Execute(ctx workflow.Context, spec run.Spec, options Options) (run.Status, error) {
-	summary := "runtender run"
-	if spec.Name != "" && spec.Validate() == nil { // a valid name has no Markdown in it
-		summary = spec.Name
-	}
-	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+	child := workflow.ChildWorkflowOptions{
 		TaskQueue:           cmp.Or(options.TaskQueue, run.DefaultTaskQueue),
 		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 		WaitForCancellation: true,
-		StaticSummary:       summary,
-	})
+		StaticSummary:       "runtender run",
+	}
+	if spec.Validate() == nil {
+		child.Memo = map[string]any{wire.MemoChecked: true}
+		child.StaticSummary = cmp.Or(spec.Name, child.StaticSummary) // a valid name has no Markdown in it
+	}
+	ctx = workflow.WithChildOptions(ctx, child)
 	var status run.Status
 	err := workflow.ExecuteChildWorkflow(ctx, run.WorkflowType, spec).Get(ctx, &status)
 	if err == nil {

@@ -14,42 +14,85 @@ import (
 )
 
 const (
-	defaultStart    = run.Duration(30 * time.Minute)
-	defaultTeardown = run.Duration(15 * time.Minute)
-	defaultBackoff  = run.Duration(30 * time.Second)
-	maxBackoff      = 5 * time.Minute
-	mebibyte        = 1 << 20
+	defaultBackoff = run.Duration(30 * time.Second)
+	maxBackoff     = 5 * time.Minute
+	mebibyte       = 1 << 20
 )
-
-func orDefault(d *run.Duration, fallback run.Duration) run.Duration {
-	if d == nil {
-		return fallback
-	}
-	return *d
-}
-
-func limitsOf(spec run.Spec) wire.Limits {
-	t := spec.Timeouts
-	return wire.Limits{
-		Queue: orDefault(t.Queue, 0), Start: orDefault(t.Start, defaultStart), Run: orDefault(t.Run, 0),
-		SpareInit: t.Start == nil, Grace: spec.Grace,
-	}
-}
 
 // wantsRetry reports whether the attempt's verdict is one that the spec has another attempt for.
 func (r *execution) wantsRetry() bool {
-	policy, a := r.spec.Retry, r.Attempt
-	if a.Report.Phase != run.Failed || a.Number > policy.Max || a.Ref.Name == "" || r.canceled() {
+	policy := r.spec.Retry
+	verdict := r.Attempt.Report
+	manifestWasRead := r.Attempt.Ref.Name != ""
+	if verdict.Phase != run.Failed || r.Attempt.Number > policy.Max || !manifestWasRead || r.canceled() {
 		return false
 	}
-	on := policy.On
-	if len(on) == 0 {
-		on = []run.Reason{run.ReasonDisrupted, run.ReasonExitError}
+	if killed := verdict.Killed.Bytes; verdict.Reason == run.ReasonOOMKilled && policy.MemoryFactor > 1 && killed > 0 {
+		return grow(killed, policy) > killed // at the cap, it would only die again
 	}
-	if a.Report.Reason == run.ReasonOOMKilled && policy.MemoryFactor > 1 && a.Report.Killed.Bytes > 0 {
-		return grow(a.Report.Killed.Bytes, policy) > a.Report.Killed.Bytes // at the cap, it would only die again
+	if len(policy.On) == 0 {
+		return verdict.Reason == run.ReasonDisrupted || verdict.Reason == run.ReasonExitError
 	}
-	return slices.Contains(on, a.Report.Reason)
+	return slices.Contains(policy.On, verdict.Reason)
+}
+
+// showVerdict shows the attempt's verdict as the run's, unless another attempt is to follow.
+func (r *execution) showVerdict(ctx workflow.Context) {
+	a := r.Attempt
+	r.status.Warn(a.Report.Warnings...)
+	if r.finished() || !r.wantsRetry() {
+		r.status.Show(a.Report, now(ctx))
+		return
+	}
+	r.status.Show(wire.Report{Phase: run.Pending, Since: a.Report.Since, Pods: a.Report.Pods, Cause: wire.Cause{
+		Reason: run.ReasonWaitingForRetry,
+		Message: fmt.Sprintf("attempt %d of %d starts after a pause of %s; the last failed with %s: %s",
+			a.Number+1, r.spec.Retry.Max+1, run.Duration(r.backoff()), a.Report.Reason, a.Report.Message),
+	}}, now(ctx))
+}
+
+// retryOrFinish pauses and sets up the next attempt, if the run has not finished.
+// If the last attempt might still run, the run ends instead.
+func (r *execution) retryOrFinish(ctx workflow.Context) {
+	if r.finished() {
+		return
+	}
+	last := r.Attempt
+	teardown := r.status.Status().Teardown
+	leftRunning := teardown.State == run.TeardownSkipped && !last.Report.Finished && len(teardown.Remaining) > 0
+	if leftRunning || teardown.State == run.TeardownIncomplete {
+		r.status.Warn(fmt.Sprintf("there is no attempt %d, because %s %s may still run", last.Number+1, last.Ref.Kind, last.Ref.Name))
+		r.status.Show(last.Report, now(ctx))
+		return
+	}
+
+	r.status.Retrying()
+	r.sleep(ctx, r.backoff(), "pause before the next attempt")
+	if r.canceled() {
+		r.status.ToreDown(teardown)
+		r.status.Show(wire.Report{Phase: run.Canceled, Cause: r.cancelCause(), Pods: last.Report.Pods}, now(ctx))
+		return
+	}
+
+	r.growMemory(last.Report.Killed)
+	r.Queued = max(r.Queued, last.Report.Memory.Queued)
+	r.Attempt = attempt{Number: last.Number + 1, Report: wire.Report{Phase: run.Pending, Since: now(ctx)}}
+	r.status.NextAttempt()
+}
+
+// backoff is the pause after the current attempt.
+func (r *execution) backoff() time.Duration {
+	return doubled(time.Duration(orDefault(r.spec.Retry.Backoff, defaultBackoff)), r.Attempt.Number-1, maxBackoff)
+}
+
+func (r *execution) growMemory(killed wire.Killed) {
+	if killed.Bytes <= 0 || r.spec.Retry.MemoryFactor <= 1 {
+		return
+	}
+	if r.Grown == nil {
+		r.Grown = map[string]int64{}
+	}
+	r.Grown[killed.Template] = grow(killed.Bytes, r.spec.Retry)
 }
 
 // grow returns the memory for a killed container's next attempt, in whole MiB.
@@ -59,43 +102,4 @@ func grow(bytes int64, policy run.Retry) int64 {
 		grown = min(grown, limit.Value())
 	}
 	return max(grown, bytes)
-}
-
-func backoff(policy run.Retry, attempt int) time.Duration {
-	first := time.Duration(orDefault(policy.Backoff, defaultBackoff))
-	if first >= maxBackoff {
-		return first
-	}
-	return min(first<<(attempt-1), maxBackoff)
-}
-
-// conclude shows the attempt's verdict as the run's, unless another attempt is to follow.
-func (r *execution) conclude(ctx workflow.Context) (again bool) {
-	again = r.wantsRetry()
-	r.showVerdict(ctx, again)
-	return again
-}
-
-// retry pauses and sets up the next attempt. If the last one might still run, the run ends instead.
-func (r *execution) retry(ctx workflow.Context) {
-	last, teardown := r.Attempt, r.Status.Teardown
-	if teardown.State == run.TeardownIncomplete || teardown.State == run.TeardownSkipped && !last.Report.Finished && len(teardown.Remaining) > 0 {
-		r.warn(fmt.Sprintf("there is no attempt %d, because %s %s may still run", last.Number+1, last.Ref.Kind, last.Ref.Name))
-		r.showVerdict(ctx, false)
-		return
-	}
-	r.Status.Teardown = run.Teardown{State: run.TeardownPending, RetainUntil: teardown.RetainUntil}
-	if r.sleep(ctx, backoff(r.spec.Retry, last.Number), "pause before the next attempt"); r.canceled() {
-		r.Status.Teardown = teardown
-		r.show(ctx, wire.Report{Phase: run.Canceled, Cause: wire.Cause{Reason: run.ReasonCanceled, Message: r.cancellation}, Pods: last.Report.Pods})
-		return
-	}
-	if killed := last.Report.Killed; killed.Bytes > 0 && r.spec.Retry.MemoryFactor > 1 {
-		if r.Grown == nil {
-			r.Grown = map[string]int64{}
-		}
-		r.Grown[killed.Template] = grow(killed.Bytes, r.spec.Retry)
-	}
-	r.Queued, r.Status.LogTail = max(r.Queued, last.Report.Memory.Queued), nil
-	r.Attempt = attempt{Number: last.Number + 1, Report: wire.Report{Phase: run.Pending, Since: now(ctx)}}
 }

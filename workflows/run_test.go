@@ -70,7 +70,7 @@ func (p *play) submit(_ context.Context, in wire.SubmitInput) (wire.SubmitResult
 	}}
 	switch {
 	case len(p.submitted) <= p.silences:
-		result.Slow, result.Report.Phase = true, run.Pending
+		result.Unanswered, result.Report.Phase = true, run.Pending
 	case in.AdoptOnly && p.silences == 0:
 		result.Absent, result.Report.Phase = true, run.Pending
 	case len(p.refusals) > 0:
@@ -143,7 +143,7 @@ func failure(reason run.Reason, finished bool) wire.Report {
 }
 
 var (
-	success = wire.Report{Phase: run.Succeeded, Cause: wire.Cause{Reason: run.ReasonCompleted}, Finished: true, Prompt: true}
+	success = wire.Report{Phase: run.Succeeded, Cause: wire.Cause{Reason: run.ReasonCompleted}, Finished: true, Idle: true}
 	running = wire.Report{Phase: run.Running, Memory: wire.Memory{StartedAt: time.Unix(1, 0)}}
 	noQuota = wire.Report{Phase: run.Queued, Cause: wire.Cause{Reason: run.ReasonWaitingForQuota}}
 	offline = wire.Report{Phase: run.Pending, Cause: wire.Cause{Reason: run.ReasonClusterUnreachable}}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/locate"
 	"github.com/runtender/runtender/run"
 )
 
@@ -30,24 +31,27 @@ released. It uses your Kubernetes credentials, and is safe to repeat.
 	sel, output := a.selectorFlags(cmd), outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		kept, err := a.findKept(ctx, args[0], sel)
+		left, err := a.locator().Leftovers(ctx, sel.query(args[0]))
 		if err != nil {
 			return err
 		}
-		defer kept.cluster.Close()
-		name := kept.status.WorkflowID
-		if kept.running {
-			return withHint(fmt.Errorf("the workload of %s may still run, so it cannot be archived", name), "to remove it: runtender delete "+name)
+		name := left.Status.WorkflowID
+		if left.Running() {
+			return exit.WithHint(fmt.Errorf("the workload of %s may still run, so it cannot be archived", name), "to remove it: runtender delete "+name)
 		}
-		if kept.attempts = slices.DeleteFunc(kept.attempts, func(ref wire.Ref) bool { return !kept.whole[ref.Name] }); len(kept.attempts) == 0 {
-			return withHint(fmt.Errorf("no workload of %s is left in this cluster to archive", name), "to keep the next one: --cleanup never, or a longer --keep-for")
+		left.Attempts = slices.DeleteFunc(left.Attempts, func(attempt locate.Leftover) bool { return !attempt.HasWorkload })
+		if len(left.Attempts) == 0 {
+			return exit.WithHint(fmt.Errorf("no workload of %s is left in this cluster to archive", name), "to keep the next one: --cleanup never, or a longer --keep-for")
 		}
-		done, err := kept.bringTo(ctx, run.TeardownArchived, archiveTimeout)
-		if done.State == run.TeardownIncomplete {
-			return errors.Join(fmt.Errorf("could not archive %s: %s", name, strings.Join(done.Remaining, ", ")), err)
+		result, err := a.closeOut(ctx, left, run.TeardownArchived, archiveTimeout)
+		if err != nil {
+			return err
 		}
-		a.donef("archived %s", name)
-		return a.recordTeardown(ctx, kept, done, *output)
+		if teardown := result.Status.Teardown; teardown.State == run.TeardownIncomplete {
+			return errors.Join(fmt.Errorf("could not archive %s: %s", name, strings.Join(teardown.Remaining, ", ")), result.TeardownErr)
+		}
+		a.print.Donef("archived %s", name)
+		return a.printIfJSON(result.Status, *output)
 	}
 	return cmd
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/starter"
 )
@@ -28,7 +30,7 @@ period. If the workload finishes first, its own outcome stands.
 	wait := cmd.Flags().Bool("wait", true, "wait until the run has closed")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		handle, status, err := a.find(ctx, args[0], sel)
+		handle, status, err := a.locator().Find(ctx, sel.query(args[0]))
 		switch {
 		case err != nil:
 			return err
@@ -38,37 +40,35 @@ period. If the workload finishes first, its own outcome stands.
 			err = handle.Cancel(ctx, cmp.Or(*reason, "canceled by "+cmp.Or(a.userName(), "request")))
 		}
 		if _, finished := errors.AsType[*starter.FinishedError](err); finished {
-			return withHint(err, "to remove anything that it kept: runtender delete "+status.WorkflowID)
+			return exit.WithHint(err, "to remove anything that it kept: runtender delete "+status.WorkflowID)
 		}
 		if err != nil {
 			return err
 		}
-		a.stepf("canceling %s", status.WorkflowID)
+		a.print.Stepf("canceling %s", status.WorkflowID)
 		if *wait {
 			return a.awaitRelease(ctx, handle, *output)
 		}
-		if *output == formatJSON {
-			return writeJSON(a.out, status)
-		}
-		return nil
+		return a.printIfJSON(status, *output)
 	}
 	return cmd
 }
 
 // awaitRelease waits for a canceled run to close, and fails if something of it would not go.
 func (a *app) awaitRelease(ctx context.Context, handle *starter.Run, f format) error {
-	final, err := a.narrate(ctx, handle, handle.Snapshot(), func(run.Status) {})
+	final, err := a.follower().Changes(ctx, handle)
 	if ctx.Err() != nil {
-		a.warnf("stopped waiting; the run is still being canceled")
+		a.print.Warnf("stopped waiting; the run is still being canceled")
 	}
 	if err != nil {
 		return err
 	}
-	if err := a.report(final, f); err != nil {
+	a.print.Outcome(final, time.Now())
+	if err := a.printIfJSON(final, f); err != nil {
 		return err
 	}
 	if final.Teardown.State == run.TeardownIncomplete {
-		return exitError(exitUnable)
+		return exit.QuietError(exit.Unable)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,8 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/runtender/runtender/internal/teardown"
-	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/run"
 )
 
@@ -33,40 +31,28 @@ repeat.
 	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait for the objects to go")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *timeout <= 0 {
-			return usagef("--timeout must be more than zero")
+			return exit.Usagef("--timeout must be more than zero")
 		}
 		ctx := cmd.Context()
-		kept, err := a.findKept(ctx, args[0], sel)
+		left, err := a.locator().Leftovers(ctx, sel.query(args[0]))
 		if err != nil {
 			return err
 		}
-		defer kept.cluster.Close()
-		done, err := kept.bringTo(ctx, run.TeardownDeleted, *timeout)
-		switch {
-		case len(kept.attempts) == 0:
-			a.donef("nothing of %s is left in this cluster", kept.status.WorkflowID)
-		case done.State == run.TeardownIncomplete:
-			return errors.Join(fmt.Errorf("still there after %s: %s", run.Duration(*timeout), strings.Join(done.Remaining, ", ")), err)
-		default:
-			a.donef("deleted what %s kept", kept.status.WorkflowID)
+		// Finding nothing is not recorded, as the credentials may be another cluster's.
+		if len(left.Attempts) == 0 {
+			a.print.Donef("nothing of %s is left in this cluster", left.Status.WorkflowID)
+			left.Status.Teardown = run.Teardown{State: run.TeardownDeleted, CompletedAt: time.Now().UTC()}
+			return a.printIfJSON(left.Status, *output)
 		}
-		return a.recordTeardown(ctx, kept, done, *output)
+		result, err := a.closeOut(ctx, left, run.TeardownDeleted, *timeout)
+		if err != nil {
+			return err
+		}
+		if teardown := result.Status.Teardown; teardown.State == run.TeardownIncomplete {
+			return errors.Join(fmt.Errorf("still there after %s: %s", run.Duration(*timeout), strings.Join(teardown.Remaining, ", ")), result.TeardownErr)
+		}
+		a.print.Donef("deleted what %s kept", left.Status.WorkflowID)
+		return a.printIfJSON(result.Status, *output)
 	}
 	return cmd
-}
-
-// bringTo takes every attempt to the goal, even if one does not get there.
-func (k *keptRun) bringTo(ctx context.Context, goal run.TeardownState, timeout time.Duration) (run.Teardown, error) {
-	result := run.Teardown{State: goal, CompletedAt: time.Now().UTC()}
-	var errs []error
-	for _, ref := range k.attempts {
-		limited, cancel := context.WithTimeout(ctx, timeout)
-		done, err := teardown.Run(limited, k.cluster, wire.TeardownInput{Ref: ref, Goal: goal}, func([]string) {})
-		cancel()
-		if done.State == run.TeardownIncomplete {
-			result = run.Teardown{State: done.State, Remaining: append(result.Remaining, done.Remaining...)}
-			errs = append(errs, err)
-		}
-	}
-	return result, errors.Join(errs...)
 }

@@ -7,14 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/runtender/runtender/internal/cluster"
+	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/ids"
+	"github.com/runtender/runtender/internal/kind/all"
 	"github.com/runtender/runtender/internal/manifest"
-	"github.com/runtender/runtender/internal/wire"
 )
 
 // dryRun prints the objects of a run's first attempt, and starts nothing. In the mode "client" it
@@ -22,7 +22,7 @@ import (
 func (a *app) dryRun(ctx context.Context, m *manifest.Manifest, mode string, output format) (err error) {
 	var objects *manifest.Objects
 	if mode == "client" {
-		objects, err = a.render(m, wire.DryRunID, m.Namespace())
+		objects, err = a.render(m, ids.DryRun, m.Namespace())
 	} else {
 		objects, err = a.serverDryRun(ctx, m)
 	}
@@ -30,13 +30,13 @@ func (a *app) dryRun(ctx context.Context, m *manifest.Manifest, mode string, out
 		return err
 	}
 	if output == formatJSON {
-		return writeJSON(a.out, objects.List())
+		return a.print.JSON(objects.List())
 	}
 	text, err := objects.YAML()
 	if err != nil {
 		return err
 	}
-	if _, err := io.WriteString(a.out, text); err != nil {
+	if _, err := io.WriteString(a.print.Out, text); err != nil {
 		return fmt.Errorf("writing the objects: %w", err)
 	}
 	return nil
@@ -46,49 +46,49 @@ func (a *app) dryRun(ctx context.Context, m *manifest.Manifest, mode string, out
 func (a *app) render(m *manifest.Manifest, id, namespace string) (*manifest.Objects, error) {
 	objects, err := m.Render(manifest.Attempt{RunID: id, Number: 1, Namespace: namespace})
 	if err != nil {
-		return nil, usageError(err)
+		return nil, exit.Usage(err)
 	}
 	for _, warning := range objects.Warnings {
-		a.warnf("%s", warning)
+		a.print.Warnf("%s", warning)
 	}
 	return objects, nil
 }
 
 // serverDryRun asks about every object, so that one pass tells all that the server refuses.
 func (a *app) serverDryRun(ctx context.Context, m *manifest.Manifest) (*manifest.Objects, error) {
-	config, namespace, err := a.kubeConfig()
+	client, namespace, err := a.conn.Cluster()
 	if err != nil {
-		return nil, withHint(err, "or use --dry-run=client, which needs no cluster")
-	}
-	client, err := cluster.New(config, slog.New(slog.DiscardHandler))
-	if err != nil {
-		return nil, err
+		return nil, exit.WithHint(err, "or use --dry-run=client, which needs no cluster")
 	}
 	namespace = cmp.Or(m.Namespace(), namespace)
-	objects, err := a.render(m, wire.DeriveID(rand.Text()), namespace)
+	objects, err := a.render(m, ids.Derive(rand.Text()), namespace)
 	if err != nil {
 		return nil, err
 	}
 
 	var refusals []error
-	for _, object := range objects.All() {
-		name := object.GetKind() + " " + object.GetName()
-		warnings, err := client.DryRun(ctx, object)
+	for _, body := range objects.All() {
+		t, err := all.Creatable(body.GetKind())
+		if err != nil {
+			return nil, err
+		}
+		name := t.Kind + " " + body.GetName()
+		warnings, err := client.DryRun(ctx, t, body)
 		for _, warning := range warnings {
-			a.warnf("%s: %s", name, warning)
+			a.print.Warnf("%s: %s", name, warning)
 		}
 		_, answered := errors.AsType[*apierrors.StatusError](err)
 		switch {
 		case err == nil:
-			a.donef("%s would be created in namespace %s", name, namespace)
-		case apierrors.IsAlreadyExists(err) && slices.Contains(objects.Shared, object):
-			a.donef("%s exists in namespace %s, and would be used as it is", name, namespace)
+			a.print.Donef("%s would be created in namespace %s", name, namespace)
+		case apierrors.IsAlreadyExists(err) && slices.Contains(objects.Shared, body):
+			a.print.Donef("%s exists in namespace %s, and would be used as it is", name, namespace)
 		case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
-			refusals = append(refusals, usageError(err))
+			refusals = append(refusals, exit.Usage(err))
 		case answered:
 			refusals = append(refusals, err)
 		default:
-			return nil, withHint(fmt.Errorf("asking the API server: %w", err), "check the kubeconfig, or use --dry-run=client")
+			return nil, exit.WithHint(fmt.Errorf("asking the API server: %w", err), "check the kubeconfig, or use --dry-run=client")
 		}
 	}
 	return objects, errors.Join(refusals...)

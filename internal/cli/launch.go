@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/user"
 
 	"github.com/spf13/cobra"
 
+	"github.com/runtender/runtender/internal/connect"
+	"github.com/runtender/runtender/internal/display"
+	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/internal/manifest"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/starter"
@@ -43,12 +47,12 @@ func newLaunch(cmd *cobra.Command) *launch {
 func (a *app) launch(ctx context.Context, l *launch, spec run.Spec, source string, command []string) error {
 	spec, err := l.complete(spec, source, command)
 	if err != nil {
-		return usageError(err)
+		return exit.Usage(err)
 	}
 	// The starter checks this too, but only once Temporal answers, and cannot name the file.
 	m, err := manifest.Load(spec, source)
 	if err != nil {
-		return usageError(err)
+		return exit.Usage(err)
 	}
 	if l.dryRun != "" {
 		return a.dryRun(ctx, m, l.dryRun, *l.output)
@@ -61,11 +65,23 @@ func (a *app) launch(ctx context.Context, l *launch, spec run.Spec, source strin
 	if l.detach {
 		return a.detach(ctx, handle, *l.output)
 	}
-	final, err := a.follow(ctx, handle, l.logs, *l.output)
+	final, err := a.follower().Run(ctx, handle, l.logsTo(a.print))
 	if err != nil {
 		return err
 	}
 	return a.conclude(final, *l.output)
+}
+
+// logsTo returns where logs go, or nil. With -o json, standard output is the status alone.
+func (l *launch) logsTo(printer *display.Printer) io.Writer {
+	switch {
+	case !l.logs:
+		return nil
+	case *l.output == formatJSON:
+		return printer.Err
+	default:
+		return printer.Out
+	}
 }
 
 func (l *launch) complete(spec run.Spec, source string, command []string) (run.Spec, error) {
@@ -77,7 +93,8 @@ func (l *launch) complete(spec run.Spec, source string, command []string) (run.S
 	}
 	l.spec.apply(&spec)
 	overrides := l.overrides
-	overrides.Command, overrides.MainContainer = command, spec.MainContainer
+	overrides.Command = command
+	overrides.MainContainer = spec.MainContainer
 	text, err := manifest.Edit([]byte(spec.Manifest), source, overrides)
 	if err != nil {
 		return run.Spec{}, err
@@ -90,24 +107,24 @@ func (l *launch) complete(spec run.Spec, source string, command []string) (run.S
 }
 
 func (a *app) start(ctx context.Context, spec run.Spec, key string) (*starter.Run, error) {
-	runs, err := a.runs(ctx)
+	runs, err := a.conn.Runs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// An interrupt must not leave it unsaid whether there is a run.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 6*requestTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 6*connect.RequestTimeout)
 	defer cancel()
 	handle, err := runs.Start(ctx, spec, starter.StartOptions{Key: key})
 	if _, conflict := errors.AsType[*starter.ConflictError](err); conflict {
-		return nil, withHint(err, "use another --key for a new run")
+		return nil, exit.WithHint(err, "use another --key for a new run")
 	}
 	if err != nil {
 		return nil, err
 	}
 	if id := handle.Snapshot().WorkflowID; handle.Joined() {
-		a.stepf("joined %s, which has the same key", id)
+		a.print.Stepf("joined %s, which has the same key", id)
 	} else {
-		a.stepf("started %s", id)
+		a.print.Stepf("started %s", id)
 	}
 	return handle, nil
 }
@@ -116,17 +133,17 @@ func (a *app) start(ctx context.Context, spec run.Spec, key string) (*starter.Ru
 func (a *app) detach(ctx context.Context, handle *starter.Run, f format) error {
 	status := handle.Snapshot()
 	for _, warning := range status.Warnings {
-		a.warnf("%s", warning)
+		a.print.Warnf("%s", warning)
 	}
 	if !status.Phase.Final() {
-		if trouble := a.workerTrouble(ctx); trouble != "" {
-			a.warnf("%s", trouble)
+		if trouble := a.follower().WorkerTrouble(ctx); trouble != "" {
+			a.print.Warnf("%s", trouble)
 		}
 	}
 	if f == formatJSON {
-		return writeJSON(a.out, status)
+		return a.print.JSON(status)
 	}
-	_, err := fmt.Fprintln(a.out, status.WorkflowID)
+	_, err := fmt.Fprintln(a.print.Out, status.WorkflowID)
 	return err
 }
 
@@ -134,5 +151,5 @@ func (a *app) userName() string {
 	if current, err := user.Current(); err == nil {
 		return current.Username
 	}
-	return a.env.get("USER")
+	return a.conn.Env.Get("USER")
 }

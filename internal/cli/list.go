@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/runtender/runtender/internal/display"
+	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/starter"
 )
@@ -37,18 +39,18 @@ worker and no Kubernetes credentials.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		wanted, err := labels.Parse(*selector)
 		if err != nil {
-			return usagef("--selector: %w", err)
+			return exit.Usagef("--selector: %w", err)
 		}
 		if filter.Phases, err = parsePhases(*phases); err != nil {
 			return err
 		}
 		if *limit < 0 {
-			return usagef("--limit: %d is negative", *limit)
+			return exit.Usagef("--limit: %d is negative", *limit)
 		}
 		if !flags.Changed("limit") && *output == formatText {
 			*limit = 50
 		}
-		runs, err := a.runs(cmd.Context())
+		runs, err := a.conn.Runs(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -72,15 +74,15 @@ worker and no Kubernetes credentials.`,
 
 func (a *app) printRuns(runs []run.Status, more bool, f format) error {
 	if more {
-		defer a.stepf("these are the newest %d; for all, pass --limit 0", len(runs))
+		defer a.print.Stepf("these are the newest %d; for all, pass --limit 0", len(runs))
 	}
 	switch {
 	case f == formatJSON:
-		return writeJSON(a.out, runs)
+		return a.print.JSON(runs)
 	case len(runs) == 0:
-		a.stepf("no runs found on task queue %q", a.taskQueue)
+		a.print.Stepf("no runs found on task queue %q", a.conn.TaskQueue)
 	default:
-		writeRuns(a.out, runs, time.Now())
+		display.Runs(a.print.Out, runs, time.Now())
 	}
 	return nil
 }
@@ -106,7 +108,7 @@ func parsePhases(given []string) ([]run.Phase, error) {
 	for _, text := range given {
 		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) })
 		if i < 0 {
-			return nil, usagef("--phase: %q is not one of %s", text, strings.Join(names, ", "))
+			return nil, exit.Usagef("--phase: %q is not one of %s", text, strings.Join(names, ", "))
 		}
 		phases = append(phases, run.Phase(names[i]))
 	}

@@ -1,12 +1,14 @@
 package cli
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
-	"fmt"
-	"io"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/run"
 )
 
 // format is the value of -o.
@@ -41,12 +43,16 @@ func completeFlag(cmd *cobra.Command, flag string, values ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return fmt.Errorf("writing JSON: %w", err)
+// printIfJSON prints a status for a script. For a person, the lines of progress have said it all.
+func (a *app) printIfJSON(status run.Status, f format) error {
+	if f != formatJSON {
+		return nil
 	}
-	return nil
+	return a.print.JSON(status)
+}
+
+// conclude reports a closed run, and returns its outcome as the command's own.
+func (a *app) conclude(final run.Status, f format) error {
+	a.print.Outcome(final, time.Now())
+	return cmp.Or(a.printIfJSON(final, f), exit.WithOutcome(final))
 }

@@ -41,7 +41,7 @@ Every command takes these flags:
 
 func TestReference(t *testing.T) {
 	const path = "../../docs/cli.md"
-	want := reference(new(app).rootCommand())
+	want := reference(newApp(nil, nil, nil, nil).rootCommand())
 	if *update {
 		require.NoError(t, os.WriteFile(path, []byte(want), 0o600))
 	}
@@ -51,7 +51,7 @@ func TestReference(t *testing.T) {
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {
-	for _, cmd := range new(app).rootCommand().Commands() {
+	for _, cmd := range newApp(nil, nil, nil, nil).rootCommand().Commands() {
 		assert.Contains(t, cmd.Example, cmd.CommandPath())
 	}
 }

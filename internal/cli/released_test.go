@@ -6,15 +6,16 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/test/released"
 )
 
 func TestTheReleasesCommandsAndFlagsRemain(t *testing.T) {
 	lines := []string{
 		fmt.Sprintf("exit codes: done %d, failed %d, usage %d, canceled %d, unable %d, interrupted %d",
-			exitDone, exitFailed, exitUsage, exitCanceled, exitUnable, exitInterrupted),
+			exit.Done, exit.Failed, exit.BadUsage, exit.Canceled, exit.Unable, exit.Interrupted),
 	}
-	root := new(app).rootCommand()
+	root := newApp(nil, nil, nil, nil).rootCommand()
 	for _, cmd := range append(root.Commands(), root) {
 		lines = append(lines, cmd.Name())
 		for _, alias := range cmd.Aliases {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/runtender/runtender/internal/exit"
 )
 
 func (a *app) rerunCommand() *cobra.Command {
@@ -24,12 +26,12 @@ must still retain. The flags are those of run, and override what it had.
 	sel, l := a.latestFlag(cmd), newLaunch(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		earlier, status, err := a.find(ctx, args[0], sel)
+		earlier, status, err := a.locator().Find(ctx, sel.query(args[0]))
 		if err != nil {
 			return err
 		}
 		if earlier == nil {
-			return withHint(fmt.Errorf("only the record of run %s was found: Temporal no longer retains its input, or has it on another task queue", status.WorkflowID),
+			return exit.WithHint(fmt.Errorf("only the record of run %s was found: Temporal no longer retains its input, or has it on another task queue", status.WorkflowID),
 				"name that queue with --task-queue, or run the manifest again with: runtender run FILE")
 		}
 		spec, err := earlier.Spec(ctx)

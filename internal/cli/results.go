@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/runtender/runtender/internal/display"
+	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/internal/results"
 )
 
@@ -40,11 +40,11 @@ forgotten the run.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) == 0 && (folder.Claim == "" || folder.Path == ""):
-			return usagef("results takes a run, or both --pvc and --path")
+			return exit.Usagef("results takes a run, or both --pvc and --path")
 		case folder.User < 1:
-			return usagef("--helper-user: the helper never runs as root, so give an ID above 0")
+			return exit.Usagef("--helper-user: the helper never runs as root, so give an ID above 0")
 		case flags.Changed("to") && *target == "":
-			return usagef("--to: the folder is empty; use . for the current one")
+			return exit.Usagef("--to: the folder is empty; use . for the current one")
 		}
 		ctx := cmd.Context()
 		if err := a.locateResults(ctx, &folder, args, sel); err != nil {
@@ -60,26 +60,26 @@ forgotten the run.
 
 // locateResults fills in what the flags left out, from the run and the kubeconfig.
 func (a *app) locateResults(ctx context.Context, folder *results.Folder, args []string, sel *selection) (err error) {
-	if folder.Config, folder.Namespace, err = a.kubeConfig(); err != nil {
+	if folder.Config, folder.Namespace, err = a.conn.KubeConfig(); err != nil {
 		return err
 	}
-	if folder.Client, err = a.kubernetes(); err != nil {
+	if folder.Client, err = a.conn.Kubernetes(); err != nil {
 		return err
 	}
 	folder.Namespace = cmp.Or(sel.namespace, folder.Namespace)
 	if folder.Claim != "" && folder.Path != "" {
 		return nil
 	}
-	status, err := a.resolve(ctx, args[0], sel)
+	status, err := a.locator().Status(ctx, sel.query(args[0]))
 	if err != nil {
 		return err
 	}
 	if status.Results.PVC == "" {
-		return withHint(fmt.Errorf("run %s has no results folder", status.WorkflowID),
+		return exit.WithHint(fmt.Errorf("run %s has no results folder", status.WorkflowID),
 			"start runs with --results PVC:PATH, or name any folder with both --pvc and --path")
 	}
 	if !status.Phase.Final() {
-		a.warnf("%s is %s, so its files may still change", status.WorkflowID, status.Phase)
+		a.print.Warnf("%s is %s, so its files may still change", status.WorkflowID, status.Phase)
 	}
 	folder.Namespace = cmp.Or(status.Namespace, folder.Namespace)
 	folder.Claim, folder.Path = cmp.Or(folder.Claim, status.Results.PVC), cmp.Or(folder.Path, status.Results.Path)
@@ -92,34 +92,29 @@ func (a *app) listResults(ctx context.Context, folder results.Folder, f format) 
 	case err != nil:
 		return err
 	case f == formatJSON:
-		return writeJSON(a.out, files)
+		return a.print.JSON(files)
 	case len(files) == 0:
-		a.stepf("%s:%s holds no files", folder.Claim, folder.Path)
+		a.print.Stepf("%s:%s holds no files", folder.Claim, folder.Path)
 		return nil
 	}
-	table := tabwriter.NewWriter(a.out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "BYTES\tMODIFIED\tPATH")
-	for _, file := range files {
-		fmt.Fprintf(table, "%d\t%s\t%s\n", file.Size, file.Modified.Local().Format(time.DateTime), escapeLine(file.Path))
-	}
-	return table.Flush()
+	return display.Files(a.print.Out, files)
 }
 
 func (a *app) copyResults(ctx context.Context, folder results.Folder, target string, f format) error {
-	a.stepf("copying %s:%s", folder.Claim, folder.Path)
+	a.print.Stepf("copying %s:%s", folder.Claim, folder.Path)
 	summary, err := folder.Copy(ctx, target)
 	for _, name := range summary.Skipped {
-		a.warnf("skipped %s: it is not a file, a folder, or a link to one in the copy", escapeLine(name))
+		a.print.Warnf("skipped %s: it is not a file, a folder, or a link to one in the copy", display.EscapeLine(name))
 	}
 	if err != nil {
 		if summary.Files > 0 {
-			a.warnf("the copy in %s is incomplete", target)
+			a.print.Warnf("the copy in %s is incomplete", target)
 		}
 		return err
 	}
-	a.donef("copied to %s (files: %d, bytes: %d)", target, summary.Files, summary.Bytes)
+	a.print.Donef("copied to %s (files: %d, bytes: %d)", target, summary.Files, summary.Bytes)
 	if f == formatJSON {
-		return writeJSON(a.out, summary)
+		return a.print.JSON(summary)
 	}
 	return nil
 }
@@ -127,11 +122,11 @@ func (a *app) copyResults(ctx context.Context, folder results.Folder, target str
 func withResultsHint(err error) error {
 	switch {
 	case errors.Is(err, results.ErrUnreadable):
-		return withHint(err, "pass the files' owner as --helper-user, or have the job make them readable by all")
+		return exit.WithHint(err, "pass the files' owner as --helper-user, or have the job make them readable by all")
 	case errors.Is(err, results.ErrImage):
-		return withHint(err, "pass --helper-image with an image that this cluster can pull, such as a mirror of busybox")
+		return exit.WithHint(err, "pass --helper-image with an image that this cluster can pull, such as a mirror of busybox")
 	case errors.Is(err, results.ErrNoFolder):
-		return withHint(err, "a run's folder appears when its first pod starts; see what the claim holds with --path /")
+		return exit.WithHint(err, "a run's folder appears when its first pod starts; see what the claim holds with --path /")
 	}
 	return err
 }

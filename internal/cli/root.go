@@ -5,26 +5,28 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/runtender/runtender/internal/exit"
 )
 
 //go:generate go test -run ^TestReference$ . -update
 
 // Main runs one command line and returns its exit code. Ending ctx is an interrupt.
 func Main(ctx context.Context, args, environ []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{in: stdin, out: stdout, err: stderr, env: environ}
-	defer a.close()
+	a := newApp(environ, stdin, stdout, stderr)
+	defer a.conn.Close()
 
 	root, parsed := a.rootCommand(), false
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.
 	root.PersistentPreRun = func(*cobra.Command, []string) {
 		parsed = true
-		a.applyEnvironment()
+		a.conn.ApplyEnvironment()
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !parsed {
-		err = usageError(withHint(err, "see: "+cmd.CommandPath()+" --help"))
+		err = exit.Usage(exit.WithHint(err, "see: "+cmd.CommandPath()+" --help"))
 	}
-	return a.exit(ctx, err)
+	return exit.Code(ctx, err, func(err error) { a.print.Failf("%v", err) })
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -45,8 +47,8 @@ submission to cleanup. Each run is a Temporal workflow.`,
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetIn(a.in)
-	root.SetOut(a.out)
-	root.SetErr(a.err)
+	root.SetOut(a.print.Out)
+	root.SetErr(a.print.Err)
 	a.addSharedFlags(root.PersistentFlags())
 
 	group := func(title string, commands ...*cobra.Command) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -9,6 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/runtender/runtender/internal/devserver"
+	"github.com/runtender/runtender/internal/exit"
 )
 
 const smallJob = `apiVersion: batch/v1
@@ -75,7 +79,7 @@ func TestBadUsageExitsTwoBeforeAnyRequest(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			code, stdout, stderr := offline(t, test.stdin, strings.Split(test.line, " ")...)
-			assert.Equal(t, exitUsage, code)
+			assert.Equal(t, exit.BadUsage, code)
 			assert.Empty(t, stdout)
 			assert.Contains(t, stderr, test.want)
 			assert.NotContains(t, stderr, "\x1b")
@@ -87,7 +91,7 @@ func TestUnreachableTemporalExitsFourAndSaysWhere(t *testing.T) {
 	for _, line := range []string{"run -", "status x", "wait x", "cancel x", "rerun x", "list"} {
 		t.Run(line, func(t *testing.T) {
 			code, stdout, stderr := offline(t, smallJob, strings.Fields(line)...)
-			assert.Equal(t, exitUnable, code)
+			assert.Equal(t, exit.Unable, code)
 			assert.Empty(t, stdout)
 			assert.Regexp(t, `^✗ cannot reach Temporal at 127\.0\.0\.1:\d+: dial tcp .* refused\n  check TEMPORAL_ADDRESS`, stderr)
 		})
@@ -97,14 +101,14 @@ func TestUnreachableTemporalExitsFourAndSaysWhere(t *testing.T) {
 func TestDevRefusesAnUnreachableClusterAndABusyPort(t *testing.T) {
 	port := func(address string) string { return address[strings.LastIndex(address, ":")+1:] }
 	code, _, stderr := offline(t, "", "dev", "--port", port(closedAddress(t)), "--ui-port", port(closedAddress(t)))
-	assert.Equal(t, exitUnable, code)
+	assert.Equal(t, exit.Unable, code)
 	assert.Contains(t, stderr, "cannot reach the cluster at https://127.0.0.1:")
 
 	busy, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer busy.Close()
 	code, _, stderr = offline(t, "", "dev", "--port", port(busy.Addr().String()), "--ui-port", port(closedAddress(t)))
-	assert.Equal(t, exitUnable, code)
+	assert.Equal(t, exit.Unable, code)
 	assert.Contains(t, stderr, "choose another --port")
 }
 
@@ -113,12 +117,12 @@ func TestTheBenchmarksServerIsThatOfDev(t *testing.T) {
 	require.NoError(t, err)
 	_, settings, _ := strings.Cut(string(rig), "const devSettings = `")
 	settings, _, _ = strings.Cut(settings, "`")
-	assert.ElementsMatch(t, devServerArgs(), strings.Fields(settings))
+	assert.ElementsMatch(t, devserver.Args(), strings.Fields(settings))
 }
 
 func TestCheckGoesOnAfterAFailure(t *testing.T) {
 	code, stdout, stderr := offline(t, "", "check", "--store", "file://"+t.TempDir())
-	assert.Equal(t, exitUnable, code)
+	assert.Equal(t, exit.Unable, code)
 	assert.Regexp(t, `(?s)✗ cannot reach Temporal.*✗ cannot reach the cluster.*✓ the store`, stdout)
 	assert.Equal(t, "✗ 2 of the checks failed\n", stderr)
 }
@@ -135,8 +139,23 @@ func TestWhatNeedsNoServer(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			code, stdout, stderr := offline(t, smallJob, strings.Fields(test.line)...)
-			assert.Equal(t, exitDone, code, stderr)
+			assert.Equal(t, exit.Done, code, stderr)
 			assert.Contains(t, stdout, test.want)
 		})
+	}
+}
+
+func TestLogsAndResultsRefuseBadUsage(t *testing.T) {
+	for args, want := range map[string]string{
+		"logs":                          "takes one run",
+		"logs train --attempt 0":        "counted from 1",
+		"logs train --tail -2":          "negative",
+		"results --pvc models":          "both --pvc and --path",
+		"results train --helper-user 0": "never runs as root",
+		"results train --to=":           "--to",
+	} {
+		var stderr strings.Builder
+		assert.Equal(t, exit.BadUsage, Main(t.Context(), strings.Fields(args), nil, nil, io.Discard, &stderr), args)
+		assert.Contains(t, stderr.String(), want)
 	}
 }

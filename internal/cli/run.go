@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/runtender/runtender/internal/display"
+	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/internal/manifest"
 	"github.com/runtender/runtender/run"
 )
@@ -49,14 +51,14 @@ one-pod Job. Ctrl-C detaches, and never cancels the run.`,
 		files, command := splitAtDash(cmd, args)
 		if len(files) == 0 {
 			if l.overrides.Image == "" {
-				return usagef("nothing to run: give a file, - for standard input, or --image\nsee: runtender run --help")
+				return exit.Usagef("nothing to run: give a file, - for standard input, or --image\nsee: runtender run --help")
 			}
 			text := manifest.FromImage(l.overrides.Image, command)
 			return a.launch(cmd.Context(), l, run.Spec{Manifest: text}, "", nil)
 		}
 		text, source, err := a.readManifest(files[0])
 		if err != nil {
-			return usageError(err)
+			return exit.Usage(err)
 		}
 		return a.launch(cmd.Context(), l, run.Spec{Manifest: text}, source, command)
 	}
@@ -81,7 +83,7 @@ func (a *app) readManifest(path string) (text run.Manifest, source string, err e
 		}
 		defer file.Close()
 		in, source = file, path
-	} else if isTerminal(in) {
+	} else if display.IsTerminal(in) {
 		return "", "", errors.New("standard input is a terminal: pipe a manifest in, or name a file")
 	}
 	data, err := io.ReadAll(io.LimitReader(in, maxFileBytes+1))

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/internal/schema"
 )
 
@@ -26,11 +27,11 @@ With no argument, print one schema that has both under $defs.`,
 			}
 			if len(args) == 1 {
 				if chosen = chosen.Defs[args[0]]; chosen == nil {
-					return usagef("no schema is called %q; use input or status", args[0])
+					return exit.Usagef("no schema is called %q; use input or status", args[0])
 				}
 				chosen.Schema = schema.Dialect
 			}
-			return writeJSON(a.out, chosen)
+			return a.print.JSON(chosen)
 		},
 	}
 }

@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+)
 
 func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -16,11 +20,15 @@ no worker and no Kubernetes credentials, and exits 0 whatever the outcome.
 	}
 	sel, output := a.selectorFlags(cmd), outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		status, err := a.resolve(cmd.Context(), args[0], sel)
+		status, err := a.locator().Status(cmd.Context(), sel.query(args[0]))
 		if err != nil {
 			return err
 		}
-		return a.printStatus(status, *output)
+		if *output == formatJSON {
+			return a.print.JSON(status)
+		}
+		a.print.Describe(status, time.Now())
+		return nil
 	}
 	return cmd
 }

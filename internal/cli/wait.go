@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/run"
 )
 
@@ -25,9 +26,9 @@ func (a *app) waitCommand() *cobra.Command {
 	timeout := cmd.Flags().Duration("timeout", 0, "stop waiting after this `DURATION` and exit 4; the run goes on (default none)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *timeout < 0 {
-			return usagef("--timeout: %s is negative", *timeout)
+			return exit.Usagef("--timeout: %s is negative", *timeout)
 		}
-		handle, status, err := a.find(cmd.Context(), args[0], sel)
+		handle, status, err := a.locator().Find(cmd.Context(), sel.query(args[0]))
 		if err != nil {
 			return err
 		}
@@ -40,7 +41,7 @@ func (a *app) waitCommand() *cobra.Command {
 			ctx, cancel = context.WithTimeout(ctx, *timeout)
 			defer cancel()
 		}
-		final, err := a.follow(ctx, handle, false, *output)
+		final, err := a.follower().Run(ctx, handle, nil)
 		if errors.Is(err, context.DeadlineExceeded) {
 			return fmt.Errorf("stopped waiting for %s after %s; the run goes on", status.WorkflowID, run.Duration(*timeout))
 		}
@@ -48,7 +49,7 @@ func (a *app) waitCommand() *cobra.Command {
 			return err
 		}
 		if status.Phase.Final() {
-			final = a.withRecord(cmd.Context(), final)
+			final = a.locator().WithRecord(cmd.Context(), final)
 		}
 		return a.conclude(final, *output)
 	}

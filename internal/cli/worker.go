@@ -11,6 +11,8 @@ import (
 	"go.temporal.io/sdk/log"
 	"k8s.io/klog/v2"
 
+	"github.com/runtender/runtender/internal/endpoints"
+	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/worker"
 )
 
@@ -55,7 +57,7 @@ A worker that cannot reach Temporal or the cluster logs why and keeps trying.`,
 	}
 	f := newWorkerFlags(cmd, "info")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		options, err := a.temporalOptions()
+		options, err := a.conn.TemporalOptions()
 		if err != nil {
 			return err
 		}
@@ -75,41 +77,45 @@ func (a *app) prepareWorker(f *workerFlags, temporal client.Options) (func(conte
 	if err != nil {
 		return nil, err
 	}
-	config, namespace, err := a.kubeConfig()
+	config, namespace, err := a.conn.KubeConfig()
 	if err != nil {
 		return nil, err
 	}
 	options := f.options
-	options.Kubernetes, options.Logger, options.Store = config, logger, a.storeURL
-	options.TaskQueue, options.TemporalNamespace = a.taskQueue, temporal.Namespace
+	options.Kubernetes = config
+	options.Logger = logger
+	options.Store = a.conn.StoreURL
+	options.TaskQueue = a.conn.TaskQueue
+	options.TemporalNamespace = temporal.Namespace
 	if len(options.Namespaces) == 0 {
 		options.Namespaces = []string{namespace}
 	}
 	temporal.Logger = log.NewStructuredLogger(logger)
 	temporal.PayloadLimits.MemoSizeWarning = memoWarningBytes
 
-	var served *endpoints
+	var served *endpoints.Server
 	if f.listen != "" {
-		if served, err = newEndpoints(f.listen, logger); err != nil {
+		if served, err = endpoints.Listen(f.listen, logger); err != nil {
 			return nil, err
 		}
-		a.cleanups = append(a.cleanups, served.close)
-		options.Metrics, temporal.MetricsHandler = served.registry, served.sdkMetrics
+		a.conn.OnClose(served.Close)
+		options.Metrics = served.Registry
+		temporal.MetricsHandler = served.SDKMetrics
 	}
 	c, err := client.NewLazyClient(temporal)
 	if err != nil {
-		return nil, usagef("configuring Temporal's client: %w", err)
+		return nil, exit.Usagef("configuring Temporal's client: %w", err)
 	}
-	a.cleanups = append(a.cleanups, c.Close)
+	a.conn.OnClose(c.Close)
 	w, err := worker.New(c, options)
 	if err != nil {
-		return nil, usageError(err)
+		return nil, exit.Usage(err)
 	}
 	return func(ctx context.Context) error {
 		klog.SetSlogLogger(logger) // client-go has a global logger of its own.
 		logger.Info("starting", "version", currentVersion(), "temporal", temporal.HostPort, "cluster", config.Host)
 		if served != nil {
-			go served.serve(w.Ready)
+			go served.Serve(w.Ready)
 		}
 		if err := w.Run(ctx); err != nil && ctx.Err() == nil {
 			return fmt.Errorf("the worker stopped: %w", err)
@@ -121,13 +127,13 @@ func (a *app) prepareWorker(f *workerFlags, temporal client.Options) (func(conte
 func (a *app) logger(f *workerFlags) (*slog.Logger, error) {
 	var level slog.Level
 	if level.UnmarshalText([]byte(f.logLevel)) != nil {
-		return nil, usagef("--log-level: %q is not debug, info, warn or error", f.logLevel)
+		return nil, exit.Usagef("--log-level: %q is not debug, info, warn or error", f.logLevel)
 	}
 	switch options := (&slog.HandlerOptions{Level: level}); f.logFormat {
 	case "text":
-		return slog.New(slog.NewTextHandler(a.err, options)), nil
+		return slog.New(slog.NewTextHandler(a.print.Err, options)), nil
 	case "json":
-		return slog.New(slog.NewJSONHandler(a.err, options)), nil
+		return slog.New(slog.NewJSONHandler(a.print.Err, options)), nil
 	}
-	return nil, usagef("--log-format: %q is not text or json", f.logFormat)
+	return nil, exit.Usagef("--log-format: %q is not text or json", f.logFormat)
 }

@@ -32,8 +32,8 @@ type Client struct {
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
 	log      *slog.Logger
-	// wide and narrow say how much one watch holds. The default is a namespace.
-	wide, narrow bool
+	// These two say how much one watch holds. The default is a namespace.
+	watchAllNamespaces, watchEachKey bool
 
 	mu      sync.Mutex
 	watches map[watchKey]*watch
@@ -75,11 +75,11 @@ func New(config *rest.Config, log *slog.Logger) (*Client, error) {
 
 // WatchAllNamespaces makes each shared watch span the cluster, not one namespace.
 // Call it before the first read.
-func (c *Client) WatchAllNamespaces() { c.wide = true }
+func (c *Client) WatchAllNamespaces() { c.watchAllNamespaces = true }
 
-// WatchEachKey gives every key a watch of its own and leaves out [Query.Context], which suits a
+// WatchEachKey gives every key a watch of its own and leaves out [object.Query.Context], which suits a
 // client that follows one run. Call it before the first read.
-func (c *Client) WatchEachKey() { c.narrow = true }
+func (c *Client) WatchEachKey() { c.watchEachKey = true }
 
 // Ping reports whether the API server answers this client.
 func (c *Client) Ping(ctx context.Context) error {

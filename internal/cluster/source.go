@@ -6,102 +6,38 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	k8swatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/runtender/runtender/internal/object"
 )
 
-// Query describes a set of objects that can be read by key, from a watch or live.
-type Query struct {
-	Kind Kind
-	// Labels and Fields select the objects that the watch holds.
-	Labels, Fields string
-	// KeyLabel is the label whose value is an object's key. Without it the key is the object's
-	// name, or for an Event the UID of its subject.
-	KeyLabel string
-	// PerKey gives each key a watch of its own, for objects that no label marks as runtender's.
-	PerKey bool
-	// Context marks objects that only explain a verdict. Even a live reader takes them from the watch.
-	Context bool
-}
-
-// Source is a [Query] whose objects are of type T. With T [metav1.PartialObjectMetadata], nothing
-// but metadata leaves the API server.
-type Source[T any] Query
-
-// Reader reads objects by key: [Client.Live] from the API server, a [View] from the watches.
-type Reader interface {
-	read(ctx context.Context, from source, namespace, key string) ([]any, error)
-}
-
-// Everything is the key of all the objects of a source.
-const Everything = ""
-
-// List returns the objects with the key. They are shared: do not change them.
-func (s Source[T]) List(ctx context.Context, r Reader, namespace, key string) ([]*T, error) {
-	objects, err := r.read(ctx, s, namespace, key)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", s.Kind.Resource, err)
-	}
-	return typed[T](objects), nil
-}
-
-// Get returns the object with the key, or nil. From a [View], nil may mean "not seen yet".
-func (s Source[T]) Get(ctx context.Context, r Reader, namespace, key string) (*T, error) {
-	objects, err := s.List(ctx, r, namespace, key)
-	if len(objects) == 0 {
-		return nil, err
-	}
-	return objects[0], nil
-}
-
-// Unavailable reports whether an error means that the kind is not installed, or not ours to read.
-func Unavailable(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
-
-func typed[T any](objects []any) []*T {
-	list := make([]*T, 0, len(objects))
-	for _, object := range objects {
-		if item, ok := object.(*T); ok {
-			list = append(list, item)
+// convert gives an item the source's Go type, and drops what nothing here reads.
+func convert(from object.AnySource, item any) (any, error) {
+	if loose, ok := item.(*unstructured.Unstructured); ok {
+		item = from.New()
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(loose.Object, item); err != nil {
+			return nil, fmt.Errorf("decode %s %s: %w", from.Query().Type.Kind, loose.GetName(), err)
 		}
 	}
-	return list
-}
-
-// source is a Source with its type forgotten. Its values are comparable.
-type source interface {
-	query() Query
-	convert(object any) (any, error)
-	lister(c *Client, namespace string) *cache.ListWatch
-}
-
-func (s Source[T]) query() Query { return Query(s) }
-
-// convert gives an object its type, and drops what nothing here reads.
-func (s Source[T]) convert(object any) (any, error) {
-	if loose, ok := object.(*unstructured.Unstructured); ok {
-		object = new(T)
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(loose.Object, object); err != nil {
-			return nil, fmt.Errorf("decode %s %s: %w", s.Kind.Name, loose.GetName(), err)
-		}
-	}
-	if meta, ok := object.(metav1.Object); ok {
+	if meta, ok := item.(metav1.Object); ok {
 		meta.SetManagedFields(nil)
 		// kubectl keeps a copy of the object here, a Secret's values included.
 		delete(meta.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	}
-	if node, ok := object.(*corev1.Node); ok {
+	if node, ok := item.(*corev1.Node); ok {
 		node.Status.Images = nil
 	}
-	return object, nil
+	return item, nil
 }
 
-// lister picks the cheapest client that yields T: built-in kinds travel as protobuf.
-func (s Source[T]) lister(c *Client, namespace string) *cache.ListWatch {
-	switch any((*T)(nil)).(type) {
+// lister picks the cheapest client that yields the source's Go type: built-in types travel as protobuf.
+func (c *Client) lister(from object.AnySource, namespace string) *cache.ListWatch {
+	resource := from.Query().Type.GroupVersionResource
+	switch from.New().(type) {
 	case *corev1.Pod:
 		return listWatch(c.Typed.CoreV1().Pods(namespace))
 	case *corev1.Event:
@@ -111,9 +47,9 @@ func (s Source[T]) lister(c *Client, namespace string) *cache.ListWatch {
 	case *batchv1.Job:
 		return listWatch(c.Typed.BatchV1().Jobs(namespace))
 	case *metav1.PartialObjectMetadata:
-		return listWatch(c.metadata.Resource(s.Kind.GroupVersionResource).Namespace(namespace))
+		return listWatch(c.metadata.Resource(resource).Namespace(namespace))
 	default:
-		return listWatch(c.dynamic.Resource(s.Kind.GroupVersionResource).Namespace(namespace))
+		return listWatch(c.dynamic.Resource(resource).Namespace(namespace))
 	}
 }
 
@@ -131,21 +67,12 @@ func listWatch[L runtime.Object](client listWatcher[L]) *cache.ListWatch {
 	}
 }
 
-func (q Query) keyOf(object metav1.Object) string {
-	if event, ok := object.(*corev1.Event); ok {
-		return string(event.InvolvedObject.UID)
-	}
-	if q.KeyLabel != "" {
-		return object.GetLabels()[q.KeyLabel]
-	}
-	return object.GetName()
-}
-
-// narrow adds the query's selectors, and the key's, to options.
-func (q Query) narrow(options metav1.ListOptions, key string) metav1.ListOptions {
-	options.LabelSelector, options.FieldSelector = q.Labels, q.Fields
+// withSelectors adds the query's selectors, and the key's, to options.
+func withSelectors(options metav1.ListOptions, q object.Query, key string) metav1.ListOptions {
+	options.LabelSelector = q.Labels
+	options.FieldSelector = q.Fields
 	switch {
-	case key == Everything:
+	case key == object.Everything:
 	case q.KeyLabel != "":
 		options.LabelSelector = and(q.Labels, q.KeyLabel+"="+key)
 	default:

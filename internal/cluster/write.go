@@ -5,80 +5,83 @@ import (
 	"encoding/json"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/runtender/runtender/internal/object"
 )
 
 // Create sends an object just as it is, and returns what the server stored and warned of.
 // A field that the server does not know is an error. The caller sets the deadline.
-func (c *Client) Create(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, []string, error) {
-	return c.create(ctx, object, nil)
+func (c *Client) Create(ctx context.Context, t object.Type, body *unstructured.Unstructured) (*unstructured.Unstructured, []string, error) {
+	return c.create(ctx, t, body, nil)
 }
 
-// DryRun asks the server whether it would create an object.
-func (c *Client) DryRun(ctx context.Context, object *unstructured.Unstructured) ([]string, error) {
+// DryRun asks the server whether it would create an object, and returns its warnings.
+func (c *Client) DryRun(ctx context.Context, t object.Type, body *unstructured.Unstructured) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
 	defer cancel()
-	_, warnings, err := c.create(ctx, object, []string{metav1.DryRunAll})
+	_, warnings, err := c.create(ctx, t, body, []string{metav1.DryRunAll})
 	return warnings, err
 }
 
-func (c *Client) create(ctx context.Context, object *unstructured.Unstructured, dryRun []string) (*unstructured.Unstructured, []string, error) {
-	kind, err := KindOf(object.GetKind())
-	if err != nil {
-		return nil, nil, err
-	}
+func (c *Client) create(ctx context.Context, t object.Type, body *unstructured.Unstructured, dryRun []string) (*unstructured.Unstructured, []string, error) {
 	var warnings []string
-	created, err := c.dynamic.Resource(object.GroupVersionKind().GroupVersion().WithResource(kind.Resource)).
-		Namespace(object.GetNamespace()).
-		Create(context.WithValue(ctx, warningCollector{}, &warnings), object,
-			metav1.CreateOptions{FieldManager: agent, FieldValidation: metav1.FieldValidationStrict, DryRun: dryRun})
+	ctx = context.WithValue(ctx, warningCollector{}, &warnings)
+	options := metav1.CreateOptions{FieldManager: agent, FieldValidation: metav1.FieldValidationStrict, DryRun: dryRun}
+	created, err := c.dynamic.Resource(t.GroupVersionResource).Namespace(body.GetNamespace()).Create(ctx, body, options)
 	if err != nil {
-		return nil, warnings, fmt.Errorf("create %s %s: %w", kind.Name, object.GetName(), err)
+		return nil, warnings, fmt.Errorf("create %s %s: %w", t.Kind, body.GetName(), err)
 	}
 	return created, warnings, nil
 }
 
-// Delete deletes this very object and, in the background, what it owns. Pods get their grace
-// period. It is no error if the object has gone, or another has taken its name.
-func (c *Client) Delete(ctx context.Context, object Object) error {
+// CreateEvent leaves an Event. It is no error if there is one of that name.
+func (c *Client) CreateEvent(ctx context.Context, event *corev1.Event) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	err := c.metadata.Resource(object.Kind.GroupVersionResource).Namespace(object.GetNamespace()).Delete(ctx, object.GetName(),
-		metav1.DeleteOptions{
-			Preconditions:     metav1.NewUIDPreconditions(string(object.GetUID())),
-			PropagationPolicy: new(metav1.DeletePropagationBackground),
-		})
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-		return fmt.Errorf("delete %s: %w", object, err)
+	_, err := c.Typed.CoreV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("leave an Event: %w", err)
 	}
 	return nil
 }
 
-// Patch is a JSON merge patch in two parts, either of which may be nil.
-type Patch struct {
-	Metadata map[string]any `json:"metadata"`
-	Spec     any            `json:"spec,omitempty"`
+// Delete deletes this very object and, in the background, what it owns. Pods get their grace
+// period. It is no error if the object has gone, or another has taken its name.
+func (c *Client) Delete(ctx context.Context, target object.Meta) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	err := c.metadata.Resource(target.Type.GroupVersionResource).Namespace(target.GetNamespace()).Delete(ctx, target.GetName(),
+		metav1.DeleteOptions{
+			Preconditions:     metav1.NewUIDPreconditions(string(target.GetUID())),
+			PropagationPolicy: new(metav1.DeletePropagationBackground),
+		})
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		return fmt.Errorf("delete %s: %w", target, err)
+	}
+	return nil
 }
 
 // Patch changes this very object: the server refuses it for another of the same name.
 // It is no error if the object has gone.
-func (c *Client) Patch(ctx context.Context, object Object, patch Patch) error {
+func (c *Client) Patch(ctx context.Context, target object.Meta, patch object.Patch) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if patch.Metadata == nil {
 		patch.Metadata = map[string]any{}
 	}
-	patch.Metadata["uid"] = object.GetUID()
+	patch.Metadata["uid"] = target.GetUID()
 	body, err := json.Marshal(patch)
 	if err == nil {
-		_, err = c.metadata.Resource(object.Kind.GroupVersionResource).Namespace(object.GetNamespace()).
-			Patch(ctx, object.GetName(), types.MergePatchType, body, metav1.PatchOptions{FieldManager: agent})
+		_, err = c.metadata.Resource(target.Type.GroupVersionResource).Namespace(target.GetNamespace()).
+			Patch(ctx, target.GetName(), types.MergePatchType, body, metav1.PatchOptions{FieldManager: agent})
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("patch %s: %w", object, err)
+		return fmt.Errorf("patch %s: %w", target, err)
 	}
 	return nil
 }

@@ -9,27 +9,29 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// said is what a series of like events says: the latest text, and the span of them all.
-type said struct {
-	reason, text string
-	first, last  time.Time
+// Statement is what a series of like events says: the latest text, and the span of them all.
+type Statement struct {
+	Text        string
+	First, Last time.Time
 }
 
-// said gathers the events about subject that have one of the reasons and contain the text.
+// Said gathers the events about subject that have one of the reasons and contain the text.
 // Events outlive their cause, so the caller must check that the subject still shows the symptom.
-func (s Surroundings) said(subject metav1.Object, text string, reasons ...string) (all said, found bool) {
+func (s Surroundings) Said(subject metav1.Object, text string, reasons ...string) (all Statement, found bool) {
 	for _, event := range s.Events[subject.GetUID()] {
 		if !slices.Contains(reasons, event.Reason) || !strings.Contains(event.Message, text) {
 			continue
 		}
-		first := earliest(event.FirstTimestamp.Time, event.EventTime.Time)
-		last := latest(first, event.LastTimestamp.Time, seriesEnd(event))
+		first := Earliest(event.FirstTimestamp.Time, event.EventTime.Time)
+		last := Latest(first, event.LastTimestamp.Time, seriesEnd(event))
 		message := strings.TrimPrefix(event.Message, "(combined from similar events): ")
 		// The text breaks ties, so that the order in which events are listed never shows.
-		if !found || last.After(all.last) || last.Equal(all.last) && message > all.text {
-			all.reason, all.text, all.last = event.Reason, message, last
+		if !found || last.After(all.Last) || last.Equal(all.Last) && message > all.Text {
+			all.Text = message
+			all.Last = last
 		}
-		all.first, found = earliest(all.first, first), true
+		all.First = Earliest(all.First, first)
+		found = true
 	}
 	return all, found
 }
@@ -41,7 +43,8 @@ func seriesEnd(event *corev1.Event) time.Time {
 	return event.Series.LastObservedTime.Time
 }
 
-func containsAny(text string, parts ...string) bool {
+// ContainsAny looks for lower-case parts in a text of any case.
+func ContainsAny(text string, parts ...string) bool {
 	text = strings.ToLower(text)
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

@@ -3,13 +3,16 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/runtender/runtender/internal/clip"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -18,30 +21,34 @@ const (
 	maxRemembered = 16
 	exitKilled    = 137
 	exitStopped   = 143
-	hintDisrupted = "run it again, or pass --retries to have that done for you"
 )
 
-// failures returns how each pod failed, the earliest first, and the ones to remember because
+// HintDisrupted is the way out of any disruption.
+const HintDisrupted = "run it again, or pass --retries to have that done for you"
+
+// PodFailures returns how each pod failed, the earliest first, and the ones to remember because
 // their pod may go or start again.
-func (s Surroundings) failures(remembered []wire.Failure) (all, remember []wire.Failure) {
-	byPod, fleeting := map[string]wire.Failure{}, map[string]bool{}
+func (s Surroundings) PodFailures(remembered []wire.Failure) (all, remember []wire.Failure) {
+	byPod := map[string]wire.Failure{}
+	fleeting := map[string]bool{}
 	for _, failure := range remembered {
-		byPod[failure.UID], fleeting[failure.UID] = failure, true
+		byPod[failure.UID] = failure
+		fleeting[failure.UID] = true
 	}
 	for i, pod := range slices.Concat(s.Departed, s.Pods) {
-		gone, uid := i < len(s.Departed), string(pod.UID)
-		failure, ok := podFailure(pod, gone)
-		// What happens to a pod once it is being deleted says less than what was seen before.
-		if known, seen := byPod[uid]; ok && (!seen || !failure.Deleted && (!known.Deleted || failure.Reason == run.ReasonDisrupted)) {
+		uid := string(pod.UID)
+		gone := i < len(s.Departed)
+		failure, failed := s.podFailure(pod, gone)
+		if known, seen := byPod[uid]; failed && (!seen || saysMore(failure, known)) {
 			byPod[uid] = failure
 		}
-		fleeting[uid] = fleeting[uid] || gone || pod.DeletionTimestamp != nil || Active(pod) && failure.Deaths > 1 ||
-			pod.Spec.RestartPolicy != corev1.RestartPolicyNever
+		going := gone || pod.DeletionTimestamp != nil
+		restarts := pod.Spec.RestartPolicy != corev1.RestartPolicyNever || Active(pod) && failure.Deaths > 1
+		if going || restarts {
+			fleeting[uid] = true
+		}
 	}
-	for _, failure := range byPod {
-		all = append(all, failure)
-	}
-	slices.SortFunc(all, func(a, b wire.Failure) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.UID, b.UID)) })
+	all = slices.SortedFunc(maps.Values(byPod), func(a, b wire.Failure) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.UID, b.UID)) })
 	remember = slices.DeleteFunc(slices.Clone(all), func(f wire.Failure) bool { return !fleeting[f.UID] })
 	// One failure may have a controller delete a thousand pods; those go first.
 	for len(remember) > maxRemembered {
@@ -51,19 +58,31 @@ func (s Surroundings) failures(remembered []wire.Failure) (all, remember []wire.
 	return all, remember
 }
 
-func podFailure(pod *corev1.Pod, gone bool) (wire.Failure, bool) {
+// saysMore reports whether a pod's newer failure should replace its known one.
+// What happens to a pod once it is being deleted says less than what was seen before.
+func saysMore(newer, known wire.Failure) bool {
+	return !newer.Deleted && (!known.Deleted || newer.Reason == run.ReasonDisrupted)
+}
+
+func (s Surroundings) podFailure(pod *corev1.Pod, gone bool) (wire.Failure, bool) {
 	if pod.Status.Phase == corev1.PodSucceeded && pod.DeletionTimestamp == nil {
 		return wire.Failure{}, false
 	}
-	deletedAt := deletionTime(pod)
-	failure, crashed := containerFailure(pod, deletedAt)
-	failure.Pod, failure.UID = pod.Name, string(pod.UID)
-	failure.Group = cmp.Or(group(pod), pod.Annotations[batchv1.JobCompletionIndexAnnotation])
+	deletedAt := DeletionTime(pod)
+	failure, crashed := s.containerFailure(pod, deletedAt)
+	failure.Pod = pod.Name
+	failure.UID = string(pod.UID)
+	failure.Group = cmp.Or(pod.Annotations[batchv1.JobCompletionIndexAnnotation], s.group(pod))
+	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
+		failure.Controller = string(controller.UID)
+	}
+
 	disruption := condition(pod, corev1.DisruptionTarget)
-	verdict := wire.Cause{Reason: run.ReasonDisrupted, Hint: hintDisrupted}
-	switch ending := !wanted(pod) || gone; {
-	case disruption.Status == corev1.ConditionTrue && ending &&
-		(!crashed || pod.Spec.RestartPolicy != corev1.RestartPolicyNever || !failure.At.Before(disruption.LastTransitionTime.Time)):
+	ending := gone || !Wanted(pod)
+	crashedFirst := crashed && pod.Spec.RestartPolicy == corev1.RestartPolicyNever && failure.At.Before(disruption.LastTransitionTime.Time)
+	verdict := wire.Cause{Reason: run.ReasonDisrupted, Hint: HintDisrupted}
+	switch {
+	case disruption.Status == corev1.ConditionTrue && ending && !crashedFirst:
 		verdict.Message = fmt.Sprintf("pod %s %s: %s", pod.Name, disrupted(disruption.Reason), cmp.Or(disruption.Message, disruption.Reason))
 		failure.At = disruption.LastTransitionTime.Time
 	case pod.Status.Reason == "DeadlineExceeded":
@@ -77,21 +96,23 @@ func podFailure(pod *corev1.Pod, gone bool) (wire.Failure, bool) {
 		return failure, true
 	case (gone || !deletedAt.IsZero()) && !succeededBy(pod, deletedAt):
 		verdict.Message = fmt.Sprintf("pod %s was deleted before it finished", pod.Name)
-		failure.At, failure.Deleted = deletedAt, true
+		failure.At = deletedAt
+		failure.Deleted = true
 	default:
 		return wire.Failure{}, false
 	}
 	verdict.Container = wire.Container{Pod: pod.Name}
-	failure.Cause, failure.At = verdict, cmp.Or(failure.At, pod.CreationTimestamp.Time)
+	failure.Cause = verdict
+	failure.At = cmp.Or(failure.At, pod.CreationTimestamp.Time)
 	return failure, true
 }
 
 func succeededBy(pod *corev1.Pod, deletedAt time.Time) bool {
-	return pod.Status.Phase == corev1.PodSucceeded && exitedAt([]*corev1.Pod{pod}).Before(deletedAt)
+	return pod.Status.Phase == corev1.PodSucceeded && ExitedAt([]*corev1.Pod{pod}).Before(deletedAt)
 }
 
-// deletionTime returns when a pod's deletion was asked for, not when its grace period ends.
-func deletionTime(pod *corev1.Pod) time.Time {
+// DeletionTime returns when a pod's deletion was asked for, not when its grace period ends.
+func DeletionTime(pod *corev1.Pod) time.Time {
 	if pod.DeletionTimestamp == nil {
 		return time.Time{}
 	}
@@ -116,31 +137,31 @@ func disrupted(reason string) string {
 }
 
 // containerFailure finds the first container to have failed by itself, not for being deleted.
-func containerFailure(pod *corev1.Pod, deletedAt time.Time) (first wire.Failure, found bool) {
-	inits := initStatuses(pod)
-	for i, status := range slices.Concat(inits, pod.Status.ContainerStatuses) {
+func (s Surroundings) containerFailure(pod *corev1.Pod, deletedAt time.Time) (first wire.Failure, found bool) {
+	for _, status := range slices.Concat(initStatuses(pod), pod.Status.ContainerStatuses) {
 		ended, deaths := status.State.Terminated, status.RestartCount+1
 		if ended != nil && ended.ExitCode == 0 {
 			continue
 		}
-		if ended == nil || killedByDeletion(ended, deletedAt) {
+		if ended == nil || KilledByDeletion(ended, deletedAt) {
 			ended = status.LastTerminationState.Terminated
 			if status.State.Waiting == nil {
 				deaths--
 			}
 		}
-		if ended == nil || ended.ExitCode == 0 || killedByDeletion(ended, deletedAt) {
+		if ended == nil || ended.ExitCode == 0 || KilledByDeletion(ended, deletedAt) {
 			continue
 		}
 		if !found || ended.FinishedAt.Time.Before(first.At) {
-			first = wire.Failure{Cause: exited(pod, status.Name, ended, i < len(inits)), At: ended.FinishedAt.Time, Deaths: deaths}
+			first = wire.Failure{Cause: s.Exited(pod, status.Name, ended), At: ended.FinishedAt.Time, Deaths: deaths}
 			found = true
 		}
 	}
 	return first, found
 }
 
-func killedByDeletion(ended *corev1.ContainerStateTerminated, deletedAt time.Time) bool {
+// KilledByDeletion reports whether a container ended only because its pod was deleted.
+func KilledByDeletion(ended *corev1.ContainerStateTerminated, deletedAt time.Time) bool {
 	if ended.Reason == "ContainerStatusUnknown" {
 		return true
 	}
@@ -152,10 +173,19 @@ func couldNotRun(ended *corev1.ContainerStateTerminated) bool {
 	return ended.Reason == "StartError" || ended.Reason == "ContainerCannotRun"
 }
 
-// exited explains a container's failing exit.
-func exited(pod *corev1.Pod, container string, ended *corev1.ContainerStateTerminated, init bool) wire.Cause {
+// Output returns a container's termination message, unless that is the runtime's own error.
+func Output(ended *corev1.ContainerStateTerminated) string {
+	if ended == nil || couldNotRun(ended) {
+		return ""
+	}
+	return ended.Message
+}
+
+// Exited explains a container's failing exit.
+func (s Surroundings) Exited(pod *corev1.Pod, container string, ended *corev1.ContainerStateTerminated) wire.Cause {
+	isInit := slices.ContainsFunc(pod.Status.InitContainerStatuses, func(status corev1.ContainerStatus) bool { return status.Name == container })
 	who := fmt.Sprintf("container %s of pod %s", container, pod.Name)
-	if init {
+	if isInit {
 		who = "init " + who
 	}
 	cause := wire.Cause{
@@ -172,7 +202,7 @@ func exited(pod *corev1.Pod, container string, ended *corev1.ContainerStateTermi
 			memory = resources.Requests.Memory()
 			cause.Message, cause.Hint = who+" was killed when its node or pod ran out of memory", "request the memory that it needs"
 		}
-		cause.Killed = wire.Killed{Template: wire.GroupContainer(group(pod), container), Bytes: memory.Value()}
+		cause.Killed = wire.Killed{Template: wire.GroupContainer(s.group(pod), container), Bytes: memory.Value()}
 		return cause
 	case couldNotRun(ended):
 		// The runtime's layers each add a prefix; the last one is the cause.
@@ -181,11 +211,11 @@ func exited(pod *corev1.Pod, container string, ended *corev1.ContainerStateTermi
 			answer = ended.Message
 		}
 		cause.Reason, cause.Hint = run.ReasonStartError, "check that the command exists in the image and may be run"
-		cause.Message = fmt.Sprintf("%s could not run its command: %s", who, wire.Clip(strings.TrimSuffix(answer, ": unknown")))
+		cause.Message = fmt.Sprintf("%s could not run its command: %s", who, clip.Text(strings.TrimSuffix(answer, ": unknown")))
 	case ended.ExitCode == exitKilled:
 		cause.Hint = "137 is SIGKILL: look for a failed liveness probe, or a process that ran out of memory"
 	}
-	if init {
+	if isInit {
 		cause.Reason = run.ReasonInitFailed
 	}
 	return cause

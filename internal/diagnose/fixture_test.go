@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/kind/job"
+	"github.com/runtender/runtender/internal/kind/rayjob"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -24,7 +26,7 @@ import (
 type scene struct {
 	diagnose.Surroundings
 	job *batchv1.Job
-	ray diagnose.Ray
+	ray rayjob.Parts
 	ref wire.Ref
 	// born is when the workload was created.
 	born time.Time
@@ -68,9 +70,9 @@ func load(t testing.TB, name string) *scene {
 
 func (s *scene) read(memory wire.Memory) diagnose.Reading {
 	if s.ref.Kind == run.KindRayJob {
-		return diagnose.RayJob(s.ray, s.Surroundings, s.ref, memory)
+		return rayjob.Read(s.ray, s.Surroundings, s.ref, memory)
 	}
-	return diagnose.Job(s.job, s.Surroundings, s.ref, memory)
+	return job.Read(s.job, s.Surroundings, s.ref, memory)
 }
 
 // submitted is the report that the first look starts from.

@@ -5,15 +5,17 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
 
 const (
-	// resolution is that of Kubernetes's timestamps, which are cut to the second.
-	resolution = time.Second
-	// lapse is how long a problem may be out of sight, as while a pod is replaced, and still be the same one.
-	lapse = time.Minute
+	// Resolution is that of Kubernetes's timestamps, which are cut to the second.
+	Resolution = time.Second
+	// maxGap is how long a problem may be out of sight, as while a pod is replaced, and still be the same one.
+	maxGap = time.Minute
 )
 
 // Judgement is a report, and when to look again even if nothing changes.
@@ -40,7 +42,7 @@ func Judge(r Reading, last wire.Report, limits wire.Limits, now time.Time) Judge
 	} else {
 		j.weighTimeouts()
 	}
-	j.Message, j.Warnings = wire.Clip(j.Message), wire.Warn(nil, r.Warnings...)
+	j.Message, j.Warnings = clip.Text(j.Message), clip.Warnings(r.Warnings)
 	return j.Judgement
 }
 
@@ -55,8 +57,8 @@ type judge struct {
 func (j *judge) enterPhase() {
 	r, m := j.reading, &j.Memory
 	// The workload went through the queue, or began again, while nobody was looking.
-	resumed := r.ResumedAt.After(m.Since.Add(resolution))
-	phase, since := run.Starting, latest(r.ResumedAt, r.PlacedAt)
+	resumed := r.ResumedAt.After(m.Since.Add(Resolution))
+	phase, since := run.Starting, Latest(r.ResumedAt, r.PlacedAt)
 	j.Cause = r.Note
 	switch {
 	case r.Waiting != nil:
@@ -67,10 +69,10 @@ func (j *judge) enterPhase() {
 		phase = run.Running // between two pods of one Job
 	}
 	if phase != m.Phase || resumed && phase != run.Queued {
-		if since.Before(m.Since.Add(-resolution)) || since.IsZero() {
+		if since.Before(m.Since.Add(-Resolution)) || since.IsZero() {
 			since = j.now // the cluster's timestamp is of an earlier stretch
 		}
-		since = latest(since, m.Since)
+		since = Latest(since, m.Since)
 		switch spent := run.Duration(since.Sub(m.Since)); {
 		case m.Phase == run.Queued:
 			m.Queued += spent
@@ -82,31 +84,32 @@ func (j *judge) enterPhase() {
 	j.Phase, j.Since = m.Phase, m.Since
 }
 
-// weighProblems keeps each problem's spell, and shows the one that fails first.
+// weighProblems keeps each problem's period, and shows the one that fails first.
 func (j *judge) weighProblems() {
 	r, before := j.reading, j.Memory.Problems
-	spells := map[run.Reason]wire.Spell{}
+	periods := map[run.Reason]wire.ProblemPeriod{}
 	var worst *Finding
 	for _, problem := range r.Problems {
 		since := cmp.Or(problem.Since, j.now)
-		if spell, ok := before[problem.Reason]; ok && j.recent(spell) {
-			since = earliest(since, spell.Since)
+		if period, ok := before[problem.Reason]; ok && j.recent(period) {
+			since = Earliest(since, period.Since)
 		}
-		spells[problem.Reason] = wire.Spell{Since: earliest(since, spells[problem.Reason].Since)}
+		periods[problem.Reason] = wire.ProblemPeriod{Since: Earliest(since, periods[problem.Reason].Since)}
 		if failsAt := since.Add(j.grace(problem)); worst == nil || failsAt.Before(j.FailsAt) {
 			problem.Since, worst, j.FailsAt = since, &problem, failsAt
 		}
 	}
 	// A problem is over once the workload runs or goes back to its queue. Until then it may only be between pods.
 	if r.Waiting == nil && (j.Phase != run.Running || !r.IdleSince.IsZero()) {
-		for reason, spell := range before {
-			if _, present := spells[reason]; !present && j.recent(spell) {
-				spells[reason] = wire.Spell{Since: spell.Since, GoneAt: cmp.Or(spell.GoneAt, j.now)}
+		for reason, period := range before {
+			if _, present := periods[reason]; !present && j.recent(period) {
+				periods[reason] = wire.ProblemPeriod{Since: period.Since, GoneAt: cmp.Or(period.GoneAt, j.now)}
 			}
 		}
 	}
-	if j.Memory.Problems = spells; len(spells) == 0 {
-		j.Memory.Problems = nil
+	j.Memory.Problems = nil
+	if len(periods) > 0 {
+		j.Memory.Problems = periods
 	}
 	if worst == nil || r.Outcome != nil {
 		j.FailsAt = time.Time{}
@@ -117,12 +120,12 @@ func (j *judge) weighProblems() {
 		if grace := j.grace(*worst); grace > 0 {
 			worst.Message += fmt.Sprintf(" (waited %s)", run.Duration(grace))
 		}
-		j.conclude(failed(worst.Cause, j.now))
+		j.conclude(Failed(worst.Cause, j.now))
 	}
 }
 
-func (j *judge) recent(spell wire.Spell) bool {
-	return spell.GoneAt.IsZero() || j.now.Sub(spell.GoneAt) < lapse
+func (j *judge) recent(period wire.ProblemPeriod) bool {
+	return period.GoneAt.IsZero() || j.now.Sub(period.GoneAt) < maxGap
 }
 
 func (j *judge) grace(problem Finding) time.Duration {
@@ -144,7 +147,7 @@ func (j *judge) outcome() *Outcome {
 	if ended == nil || ended.Patience > 0 && !j.expired(cmp.Or(ended.At, j.Since).Add(ended.Patience)) {
 		return nil
 	}
-	if deadline, ok := j.runDeadline(); ok && ended.ExitedAt.After(deadline.Add(resolution)) {
+	if deadline, ok := j.runDeadline(); ok && ended.ExitedAt.After(deadline.Add(Resolution)) {
 		late := *ended
 		late.Phase, late.Cause = run.Failed, j.overran()
 		late.Message += fmt.Sprintf("; it ended by itself %s later, as %s", run.Duration(ended.ExitedAt.Sub(deadline).Round(time.Second)), ended.Reason)
@@ -159,12 +162,12 @@ func (j *judge) weighTimeouts() {
 		return
 	}
 	if deadline, ok := j.runDeadline(); ok && j.expired(deadline) {
-		j.conclude(failed(j.overran(), j.now))
+		j.conclude(Failed(j.overran(), j.now))
 		return
 	}
 	if j.Phase == run.Queued {
 		if limits.Queue > 0 && j.expired(j.Since.Add(time.Duration(limits.Queue-j.Memory.Queued))) {
-			j.conclude(failed(wire.QueueTimeout(limits.Queue, r.Waiting.Message), j.now))
+			j.conclude(Failed(runstatus.QueueTimeout(limits.Queue, r.Waiting.Message), j.now))
 		}
 		return
 	}
@@ -173,15 +176,16 @@ func (j *judge) weighTimeouts() {
 		if r.IdleSince.IsZero() {
 			return
 		}
-		since = latest(since, r.IdleSince) // a later pod must start in time too
+		since = Latest(since, r.IdleSince) // a later pod must start in time too
 	}
 	if limits.SpareInit {
-		since = latest(since, r.InitializedAt)
+		since = Latest(since, r.InitializedAt)
 	}
-	if limits.Start > 0 && (!limits.SpareInit || !r.Initializing) && j.expired(since.Add(time.Duration(limits.Start))) {
-		cause := wire.StartTimeout(limits.Start, cmp.Or(j.Message, "the cluster gives no cause"))
+	spared := limits.SpareInit && r.Initializing
+	if limits.Start > 0 && !spared && j.expired(since.Add(time.Duration(limits.Start))) {
+		cause := runstatus.StartTimeout(limits.Start, cmp.Or(j.Message, "the cluster gives no cause"))
 		cause.Container, cause.Hint = j.Container, cmp.Or(j.Hint, cause.Hint)
-		j.conclude(failed(cause, j.now))
+		j.conclude(Failed(cause, j.now))
 	}
 }
 
@@ -201,15 +205,15 @@ func (j *judge) overran() wire.Cause {
 // expired reports whether a deadline has passed, and if not, asks for a look when it does.
 func (j *judge) expired(deadline time.Time) bool {
 	if j.now.Before(deadline) {
-		j.Due = earliest(j.Due, deadline)
+		j.Due = Earliest(j.Due, deadline)
 		return false
 	}
 	return true
 }
 
 func (j *judge) conclude(ended *Outcome) {
-	j.Phase, j.Cause, j.Output, j.Finished, j.Prompt = ended.Phase, ended.Cause, ended.Output, ended.Finished, ended.Prompt
-	j.Since = latest(cmp.Or(ended.At, j.now), j.Memory.Since)
+	j.Phase, j.Cause, j.Output, j.Finished, j.Idle = ended.Phase, ended.Cause, ended.Output, ended.Finished, ended.Idle
+	j.Since = Latest(cmp.Or(ended.At, j.now), j.Memory.Since)
 	j.FailsAt, j.Due = time.Time{}, time.Time{}
 	j.Memory.Problems, j.Memory.Failures = nil, nil
 }

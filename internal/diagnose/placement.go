@@ -20,12 +20,12 @@ func Unplaced(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName == "" && placed.Status == corev1.ConditionFalse && placed.Reason != corev1.PodReasonSchedulingGated
 }
 
-// readPods adds what holds up each of the pods. A pod with no node counts only if needed is true.
-func (r *Reading) readPods(s Surroundings, pods []*corev1.Pod, needed bool) {
+// ReadPods adds what holds up each of the pods. A pod with no node counts only if needed is true.
+func (r *Reading) ReadPods(s Surroundings, pods []*corev1.Pod, needed bool) {
 	// A thousand pods held up alike are one finding, and one search of the nodes.
 	weighed := map[string]bool{}
-	for _, pod := range filter(pods, wanted) {
-		verdict := group(pod) + condition(pod, corev1.PodScheduled).Message
+	for _, pod := range Filter(pods, Wanted) {
+		verdict := s.group(pod) + condition(pod, corev1.PodScheduled).Message
 		switch {
 		case pod.Spec.NodeName != "":
 			if found, ok := s.stuck(pod); ok {
@@ -36,13 +36,13 @@ func (r *Reading) readPods(s Surroundings, pods []*corev1.Pod, needed bool) {
 			r.wait(gated(pod))
 		case Unplaced(pod) && !weighed[verdict]:
 			weighed[verdict] = true
-			r.add(s.unplaced(pod))
+			r.Add(s.unplaced(pod))
 		}
 	}
 }
 
-// add files a finding: one with a grace is a problem, and one without is a wait.
-func (r *Reading) add(found Finding) {
+// Add files a finding: one with a grace is a problem, and one without is a wait.
+func (r *Reading) Add(found Finding) {
 	if found.Grace > 0 {
 		r.Problems = append(r.Problems, found)
 	} else {
@@ -61,7 +61,7 @@ func gated(pod *corev1.Pod) Finding {
 	for _, gate := range pod.Spec.SchedulingGates {
 		gates = append(gates, gate.Name)
 	}
-	found := problem(run.ReasonSchedulingGated, "it goes on when the gate's owner lifts it",
+	found := NewFinding(run.ReasonSchedulingGated, "it goes on when the gate's owner lifts it",
 		"pod %s waits at scheduling gate %s", pod.Name, strings.Join(gates, ", "))
 	found.Since = pod.CreationTimestamp.Time
 	return found
@@ -72,15 +72,15 @@ func (s Surroundings) unplaced(pod *corev1.Pod) Finding {
 	answer, _, _ := strings.Cut(placed.Message, " preemption:")
 	answer = strings.TrimSuffix(strings.TrimSuffix(answer, " no new claims to deallocate,"), ".")
 	answer = strings.TrimSuffix(answer, ". not found")
-	found := problem(run.ReasonUnschedulable, "check the pod's requests, node selector, affinity and tolerations against the nodes",
+	found := NewFinding(run.ReasonUnschedulable, "check the pod's requests, node selector, affinity and tolerations against the nodes",
 		"pod %s fits no node: %s", pod.Name, answer)
 	found.Grace = graceUnschedulable
 	switch {
 	case pod.Status.NominatedNodeName != "",
-		containsAny(answer, "insufficient ", "too many pods") && slices.ContainsFunc(s.Nodes, fitsWhenEmpty(pod)):
-		found = problem(run.ReasonWaitingForCapacity, "it starts when other pods finish",
+		ContainsAny(answer, "insufficient ", "too many pods") && slices.ContainsFunc(s.Nodes, fitsWhenEmpty(pod)):
+		found = NewFinding(run.ReasonWaitingForCapacity, "it starts when other pods finish",
 			"pod %s waits for room on a node: %s", pod.Name, answer)
-	case containsAny(answer, "persistentvolumeclaim"):
+	case ContainsAny(answer, "persistentvolumeclaim"):
 		found.Hint = "create the claim, or see why it is not bound"
 	}
 	found.Since = placed.LastTransitionTime.Time
@@ -107,28 +107,28 @@ func fitsWhenEmpty(pod *corev1.Pod) func(*corev1.Node) bool {
 	}
 }
 
-// refused explains a controller's failure to create pods, or an object that pods need.
-func refused(owner string, event said) Finding {
-	answer := strings.TrimPrefix(event.text, "Error creating: ")
+// Refused explains a controller's failure to create pods, or an object that pods need.
+func Refused(owner string, event Statement) Finding {
+	answer := strings.TrimPrefix(event.Text, "Error creating: ")
 	// The name of the pod that was not made differs at each try, and tells nothing.
 	if _, cause, ok := strings.Cut(answer, " is forbidden: "); ok {
 		answer = cause
 	}
-	found := problem(run.ReasonPodCreateDenied, "change the pod to meet that rule, or ask the cluster's operator",
+	found := NewFinding(run.ReasonPodCreateDenied, "change the pod to meet that rule, or ask the cluster's operator",
 		"the pods of %s are refused: %s", owner, answer)
 	found.Grace = gracePodCreateDenied
 	switch {
 	case QuotaUsedUp(answer):
-		found = problem(run.ReasonWaitingForQuota, "it starts when other pods in the namespace finish",
+		found = NewFinding(run.ReasonWaitingForQuota, "it starts when other pods in the namespace finish",
 			"%s waits for quota: %s", owner, answer)
-	case containsAny(answer, "exceeded quota"):
+	case ContainsAny(answer, "exceeded quota"):
 		found.Message = fmt.Sprintf("the pods of %s ask for more than the quota can ever hold: %s", owner, answer)
 		found.Hint = "ask for less, or have the quota raised"
-	case containsAny(answer, "service account"):
+	case ContainsAny(answer, "service account"):
 		found.Hint = "create the service account, or correct serviceAccountName"
-	case containsAny(answer, "podsecurity"):
+	case ContainsAny(answer, "podsecurity"):
 		found.Hint = "give the pod the securityContext that the namespace's Pod Security level requires"
 	}
-	found.Since = event.first
+	found.Since = event.First
 	return found
 }

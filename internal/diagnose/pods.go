@@ -19,10 +19,14 @@ func Active(pod *corev1.Pod) bool {
 	return pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
-// wanted reports whether a pod is active and nobody has deleted it.
-func wanted(pod *corev1.Pod) bool { return Active(pod) && pod.DeletionTimestamp == nil }
+// Wanted reports whether a pod is active and nobody has deleted it.
+func Wanted(pod *corev1.Pod) bool { return Active(pod) && pod.DeletionTimestamp == nil }
 
-func filter(pods []*corev1.Pod, keep func(*corev1.Pod) bool) []*corev1.Pod {
+// Running reports whether a pod is wanted and one of its own containers has started.
+func Running(pod *corev1.Pod) bool { return Wanted(pod) && !startedAt(pod).IsZero() }
+
+// Filter returns, in a new list, the pods to keep.
+func Filter(pods []*corev1.Pod, keep func(*corev1.Pod) bool) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !keep(pod) })
 }
 
@@ -35,11 +39,13 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodConditio
 	return corev1.PodCondition{}
 }
 
-func ready(pod *corev1.Pod) bool {
-	return wanted(pod) && condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+// Ready reports whether a pod is wanted and passes its readiness probes.
+func Ready(pod *corev1.Pod) bool {
+	return Wanted(pod) && condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
 }
 
-func statusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
+// StatusOf returns the status of a container, which is zero if it has none.
+func StatusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
 	for _, status := range pod.Status.ContainerStatuses {
 		if status.Name == container {
 			return status
@@ -69,49 +75,64 @@ func initStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
 func startedAt(pod *corev1.Pod) (first time.Time) {
 	for _, status := range pod.Status.ContainerStatuses {
 		if running := status.State.Running; running != nil {
-			first = earliest(first, running.StartedAt.Time)
+			first = Earliest(first, running.StartedAt.Time)
 		}
 		for _, ended := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
 			if ended != nil && !couldNotRun(ended) && ended.StartedAt.Unix() > 0 {
-				first = earliest(first, ended.StartedAt.Time)
+				first = Earliest(first, ended.StartedAt.Time)
 			}
 		}
 	}
 	return first
 }
 
-// exitedAt returns when the last container of the pods ended.
-func exitedAt(pods []*corev1.Pod) (last time.Time) {
+// RunningSince returns when the first pod started since the workload was last resumed, or zero.
+// It leaves out the pods of before the last suspension, which may still be stopping.
+func (s Surroundings) RunningSince(resumedAt time.Time) (first time.Time) {
+	for _, pod := range slices.Concat(s.Departed, s.Pods) {
+		deletedAt := DeletionTime(pod)
+		deletedBefore := !deletedAt.IsZero() && !deletedAt.After(resumedAt)
+		started := startedAt(pod)
+		endedBefore := started.Before(resumedAt.Add(-Resolution)) && !Wanted(pod)
+		if !deletedBefore && !endedBefore {
+			first = Earliest(first, started)
+		}
+	}
+	return first
+}
+
+// ExitedAt returns when the last container of the pods ended.
+func ExitedAt(pods []*corev1.Pod) (last time.Time) {
 	for _, pod := range pods {
 		for _, status := range pod.Status.ContainerStatuses {
 			if ended := status.State.Terminated; ended != nil {
-				last = latest(last, ended.FinishedAt.Time)
+				last = Latest(last, ended.FinishedAt.Time)
 			}
 		}
 	}
 	return last
 }
 
-// readProgress notes how far the pods that have yet to start have come.
-func (r *Reading) readProgress(pods []*corev1.Pod) {
+// ReadProgress notes how far the pods that have yet to start have come.
+func (r *Reading) ReadProgress(s Surroundings, pods []*corev1.Pod) {
 	for _, pod := range pods {
-		if !wanted(pod) || !startedAt(pod).IsZero() {
+		if !Wanted(pod) || !startedAt(pod).IsZero() {
 			continue
 		}
 		since := pod.CreationTimestamp.Time
 		if placed := condition(pod, corev1.PodScheduled); placed.Status == corev1.ConditionTrue {
 			since = placed.LastTransitionTime.Time
 		}
-		r.PlacedAt, r.IdleSince = latest(r.PlacedAt, since), earliest(r.IdleSince, since)
+		r.PlacedAt = Latest(r.PlacedAt, since)
+		r.IdleSince = Earliest(r.IdleSince, since)
 		if r.Note.Message == "" {
 			r.Note.Message = fmt.Sprintf("pod %s is %s", pod.Name, state(pod))
 		}
 		for _, status := range initStatuses(pod) {
 			if ended := status.State.Terminated; ended != nil && ended.ExitCode == 0 {
-				r.InitializedAt = latest(r.InitializedAt, ended.FinishedAt.Time)
+				r.InitializedAt = Latest(r.InitializedAt, ended.FinishedAt.Time)
 			}
-			// A Ray worker's first init container only waits for the head.
-			if status.State.Running != nil && status.Name != "wait-gcs-ready" && !r.Initializing {
+			if status.State.Running != nil && !slices.Contains(s.Waiters, status.Name) && !r.Initializing {
 				r.Initializing = true
 				r.Note = wire.Cause{
 					Message:   fmt.Sprintf("init container %s of pod %s is running", status.Name, pod.Name),
@@ -122,8 +143,8 @@ func (r *Reading) readProgress(pods []*corev1.Pod) {
 	}
 }
 
-// summarize lists the pods for the status, the troubled first.
-func summarize(pods []*corev1.Pod) []run.Pod {
+// Summarize lists the pods for the status, the troubled first.
+func Summarize(pods []*corev1.Pod) []run.Pod {
 	var list []run.Pod
 	for _, pod := range pods {
 		list = append(list, run.Pod{Name: pod.Name, Node: pod.Spec.NodeName, State: state(pod)})

@@ -41,13 +41,13 @@ func (a *Admission) condition(kind string) metav1.Condition {
 func Suspended(kind string, workload metav1.Object) wire.Cause {
 	who := kind + " " + workload.GetName()
 	if queue := workload.GetLabels()[QueueLabel]; queue != "" {
-		return problem(run.ReasonWaitingForQueue, "it starts when Kueue admits it", "%s waits in queue %s", who, queue).Cause
+		return NewFinding(run.ReasonWaitingForQueue, "it starts when Kueue admits it", "%s waits in queue %s", who, queue).Cause
 	}
-	return problem(run.ReasonSuspended, "it starts when spec.suspend is set to false", "%s is suspended", who).Cause
+	return NewFinding(run.ReasonSuspended, "it starts when spec.suspend is set to false", "%s is suspended", who).Cause
 }
 
-// readSuspension tells apart the workloads that all just show "suspend: true".
-func (r *Reading) readSuspension(kind string, workload metav1.Object, since time.Time, admission *Admission) {
+// ReadSuspension tells apart the workloads that all just show "suspend: true".
+func (r *Reading) ReadSuspension(kind string, workload metav1.Object, since time.Time, admission *Admission) {
 	r.Waiting = &Finding{Cause: Suspended(kind, workload), Since: since}
 	if admission == nil {
 		return
@@ -56,23 +56,23 @@ func (r *Reading) readSuspension(kind string, workload metav1.Object, since time
 	reserved, evicted, finished := admission.condition("QuotaReserved"), admission.condition("Evicted"), admission.condition("Finished")
 	switch {
 	case admission.Spec.Active != nil && !*admission.Spec.Active:
-		r.Problems = append(r.Problems, problem(run.ReasonQueueRejected, "ask whoever runs the queue why, then run it again",
+		r.Problems = append(r.Problems, NewFinding(run.ReasonQueueRejected, "ask whoever runs the queue why, then run it again",
 			"Kueue deactivated %s in queue %s: %s", who, queue, cmp.Or(evicted.Message, "its Workload has spec.active set to false")))
 	case finished.Status == metav1.ConditionTrue && finished.Reason == "FailedToStart":
-		r.Problems = append(r.Problems, problem(run.ReasonQueueRejected, "make the pod template agree with the queue's flavor",
+		r.Problems = append(r.Problems, NewFinding(run.ReasonQueueRejected, "make the pod template agree with the queue's flavor",
 			"Kueue could not start %s: %s", who, finished.Message))
 	case reserved.Status == metav1.ConditionFalse && strings.Contains(reserved.Message, "Queue ") && strings.Contains(reserved.Message, "doesn't exist"):
-		found := problem(run.ReasonQueueRejected, "create the queue, or correct the label "+QueueLabel,
+		found := NewFinding(run.ReasonQueueRejected, "create the queue, or correct the label "+QueueLabel,
 			"%s cannot be queued: %s", who, reserved.Message)
 		found.Since, found.Grace = reserved.LastTransitionTime.Time, graceQueueMissing
 		r.Problems = append(r.Problems, found)
 	case evicted.Status == metav1.ConditionTrue && evicted.Reason == "Preempted":
-		r.Waiting.Cause = problem(run.ReasonPreempted, "it starts again when Kueue readmits it",
+		r.Waiting.Cause = NewFinding(run.ReasonPreempted, "it starts again when Kueue readmits it",
 			"%s is back in queue %s: %s", who, queue, evicted.Message).Cause
 	case reserved.Status == metav1.ConditionTrue && evicted.Status != metav1.ConditionTrue:
-		r.Waiting.Cause = problem(run.ReasonWaitingForQueue, r.Waiting.Hint, "%s has quota in queue %s and waits to be admitted", who, queue).Cause
+		r.Waiting.Cause = NewFinding(run.ReasonWaitingForQueue, r.Waiting.Hint, "%s has quota in queue %s and waits to be admitted", who, queue).Cause
 	default:
-		r.Waiting.Cause = problem(run.ReasonWaitingForQueue, "it starts when Kueue admits it",
+		r.Waiting.Cause = NewFinding(run.ReasonWaitingForQueue, "it starts when Kueue admits it",
 			"%s waits in queue %s: %s", who, queue, cmp.Or(reserved.Message, "Kueue has yet to consider it")).Cause
 	}
 }

@@ -1,10 +1,13 @@
-// Package diagnose turns what the cluster shows into a verdict. It does no I/O and reads no clock.
+// Package diagnose turns what the cluster shows into a verdict. It does no I/O, reads no clock,
+// and knows no kind of workload.
 //
-// A function for each kind, [Job] and [RayJob], says what the objects show as a [Reading].
+// Each kind says what its objects show as a [Reading], with the help of what is here about pods and queues.
 // [Judge] then applies time to it: graces, timeouts, and what earlier looks remembered.
 package diagnose
 
 import (
+	"cmp"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +29,18 @@ type Surroundings struct {
 	Nodes []*corev1.Node
 	// Admission is Kueue's Workload, if the workload is suspended and has one.
 	Admission *Admission
+
+	// GroupOf returns the group of a pod's template. It is nil for a workload with only one.
+	GroupOf func(*corev1.Pod) string
+	// Waiters names the init containers that only wait for another pod, so that their running is no progress.
+	Waiters []string
+}
+
+func (s Surroundings) group(pod *corev1.Pod) string {
+	if s.GroupOf == nil {
+		return ""
+	}
+	return s.GroupOf(pod)
 }
 
 // Reading is what one look at a workload shows, before time is applied to it.
@@ -71,8 +86,8 @@ type Outcome struct {
 	// ExitedAt is when the user's code ended, where that is known.
 	ExitedAt time.Time
 	Output   string
-	// Finished and Prompt are as in [wire.Report].
-	Finished, Prompt bool
+	// Finished and Idle are as in [wire.Report].
+	Finished, Idle bool
 	// Unsure is true when the pods do not show the outcome yet, as in a watch that lags.
 	Unsure bool
 	// Patience is how long after At to wait for the workload's controller to agree.
@@ -98,23 +113,39 @@ const (
 	graceUnschedulable   = 15 * time.Minute
 	gracePodCreateDenied = 30 * time.Second
 	graceQueueMissing    = 5 * time.Minute
-	graceClusterNotFound = time.Minute
-	graceCrashLoop       = 2 * time.Minute
+	// GraceCrashLoop is for a kind to use, as only it knows which restarts are endless.
+	GraceCrashLoop = 2 * time.Minute
 )
 
-func failed(cause wire.Cause, at time.Time) *Outcome {
+// BlameMain makes the container that the outcome is about the main one. Where the outcome names
+// no container or no pod, the given container and the main pod stand in.
+func (r *Reading) BlameMain(container string) {
+	blamed := r.Outcome.Container
+	r.Main = wire.Container{Pod: cmp.Or(blamed.Pod, r.Main.Pod), Name: cmp.Or(blamed.Name, container)}
+	r.Outcome.Container = r.Main
+}
+
+// NewFinding returns a finding with no grace and no time.
+func NewFinding(reason run.Reason, hint, format string, args ...any) Finding {
+	return Finding{Cause: wire.Cause{Reason: reason, Message: fmt.Sprintf(format, args...), Hint: hint}}
+}
+
+// Failed returns the outcome of a workload that failed.
+func Failed(cause wire.Cause, at time.Time) *Outcome {
 	return &Outcome{Phase: run.Failed, Cause: cause, At: at}
 }
 
-func deleted(ref wire.Ref, at time.Time) *Outcome {
-	return failed(wire.Cause{
+// Deleted returns the outcome of a workload that someone else deleted.
+func Deleted(ref wire.Ref, at time.Time) *Outcome {
+	return Failed(wire.Cause{
 		Reason:  run.ReasonDeleted,
 		Message: ref.Kind + " " + ref.Name + " was deleted by someone else before it finished",
 		Hint:    "the API server's audit log says who; to end a run on purpose, use runtender cancel",
 	}, at)
 }
 
-func latest(times ...time.Time) (last time.Time) {
+// Latest returns the last of some times.
+func Latest(times ...time.Time) (last time.Time) {
 	for _, t := range times {
 		if t.After(last) {
 			last = t
@@ -123,8 +154,8 @@ func latest(times ...time.Time) (last time.Time) {
 	return last
 }
 
-// earliest ignores zero times.
-func earliest(times ...time.Time) (first time.Time) {
+// Earliest returns the first of some times, and ignores those that are zero.
+func Earliest(times ...time.Time) (first time.Time) {
 	for _, t := range times {
 		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
 			first = t

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -143,7 +144,7 @@ func TestTailOfARayJob(t *testing.T) {
 	})
 	t.Run("a driver's log that went with its head is a warning", func(t *testing.T) {
 		keeper := newKubelet(t).keeper(t, nil)
-		keeper.Observe(ref, Sources{Driver: &wire.Driver{Pod: "head", Port: 8265, JobID: "job-1"}})
+		keeper.Observe(ref, Sources{Driver: &kind.Driver{Pod: "head", Port: 8265, JobID: "job-1"}})
 
 		_, warnings := split(keeper.Tail(t.Context(), ref, Sources{}))
 		require.Len(t, warnings, 1)
@@ -186,4 +187,25 @@ func TestOnlyAFailureThatMayPassIsWorthAnotherTry(t *testing.T) {
 	assert.False(t, mayPass(apierrors.NewForbidden(pods, "private", assert.AnError)))
 	assert.True(t, mayPass(apierrors.NewInternalError(assert.AnError)))
 	assert.True(t, mayPass(errTailTimeout))
+}
+
+func TestTheLastOfManyReplacedPodsStillHasItsTailSaved(t *testing.T) {
+	t.Parallel()
+	node := newKubelet(t)
+	keeper := node.keeper(t, nil)
+	var last *container
+	for i := range 2*maxTails + 1 {
+		last = node.start(fmt.Sprintf("p%d", i)).print("boom\n").exit(1)
+		s := sources(last)
+		s.First = last.id()
+		keeper.Observe(ref, s)
+		want := []run.LogTail{{Pod: last.pod, Container: "main", Text: "boom\n"}}
+		eventually(t, func(t *assert.CollectT) { assert.Equal(t, want, keeper.Kept(ref)) })
+		last.vanish()
+	}
+
+	tails, _ := split(keeper.Tail(t.Context(), ref, Sources{First: last.id()}))
+
+	require.NotEmpty(t, tails)
+	assert.Equal(t, last.pod, tails[0].Pod)
 }

@@ -3,12 +3,14 @@ package logs
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/store"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -65,7 +67,7 @@ type attempt struct {
 
 	tails    []*tail // the earliest first
 	archives map[wire.Container]*archive
-	driver   *wire.Driver // the last one seen
+	driver   *kind.Driver // the last one seen
 }
 
 // NewKeeper returns a Keeper, which must be closed. The store may be nil.
@@ -109,7 +111,7 @@ func (k *Keeper) Observe(ref wire.Ref, s Sources) {
 		if !src.failed && !src.going {
 			continue
 		}
-		if t := k.tail(a, src.Container, src.Container == s.First || src.isDriver()); t != nil {
+		if t := k.tail(a, src.Container, s, src.Container == s.First || src.isDriver()); t != nil {
 			extent := untilLastExit
 			if src.going {
 				extent = untilExit
@@ -205,16 +207,27 @@ func (k *Keeper) drop(a *attempt) {
 func keyOf(ref wire.Ref) attemptKey { return attemptKey{ref.Owner, ref.RunID, ref.Attempt} }
 
 // tail returns a container's tail, or nil if the attempt has as many as it may.
-func (k *Keeper) tail(a *attempt, c wire.Container, first bool) *tail {
+func (k *Keeper) tail(a *attempt, c wire.Container, s Sources, matters bool) *tail {
 	for _, t := range a.tails {
 		if t.container == c {
 			return t
 		}
 	}
-	if len(a.tails) >= 2*maxTails || len(a.tails) >= maxTails && !first {
+	if matters && len(a.tails) >= 2*maxTails {
+		a.dropOldestGoneTail(s)
+	}
+	if len(a.tails) >= 2*maxTails || len(a.tails) >= maxTails && !matters {
 		return nil
 	}
 	return k.addTail(a, c)
+}
+
+// dropOldestGoneTail makes room in an attempt whose pods are replaced again and again, where the last failure decides.
+func (a *attempt) dropOldestGoneTail(s Sources) {
+	if i := slices.IndexFunc(a.tails, func(t *tail) bool { return s.pod(t.container.Pod) == nil }); i >= 0 {
+		a.tails[i].follower.dismiss()
+		a.tails = slices.Delete(a.tails, i, i+1)
+	}
 }
 
 func (k *Keeper) addTail(a *attempt, c wire.Container) *tail {

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/store"
 	"github.com/runtender/runtender/internal/wire"
 )
@@ -255,9 +256,9 @@ func (c *container) send(w http.ResponseWriter, r *http.Request, run *containerR
 	}
 }
 
-func (k *kubelet) setDriver(text string) *wire.Driver {
+func (k *kubelet) setDriver(text string) *kind.Driver {
 	k.do(func() { k.driver = &text })
-	return &wire.Driver{Pod: "head", Port: 8265, JobID: "job-1"}
+	return &kind.Driver{Pod: "head", Port: 8265, JobID: "job-1"}
 }
 
 func (k *kubelet) serveDriver(w http.ResponseWriter, _ *http.Request) {

@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/wire"
 )
 
@@ -24,7 +25,16 @@ type Sources struct {
 	// First is the failing container, or else the main one. It may be zero.
 	First wire.Container
 	// Driver is set when no container prints a Ray job's own log.
-	Driver *wire.Driver
+	Driver *kind.Driver
+}
+
+// SourcesOf returns where an attempt's logs are. The container to blame comes first if it is known, and otherwise the main one.
+func SourcesOf(seen kind.Observation, blamed wire.Container) Sources {
+	first := seen.Reading.Main
+	if blamed.Name != "" {
+		first = blamed
+	}
+	return Sources{Pods: seen.Pods, First: first, Driver: seen.Driver}
 }
 
 // source is what one look at a pod tells of one log. Two are equal unless there is more to do.
@@ -32,7 +42,7 @@ type source struct {
 	wire.Container
 	namespace string
 	// driver is set if the log is not a container's but comes from Ray's dashboard.
-	driver wire.Driver
+	driver kind.Driver
 	// ended counts the times that the container has run and stopped.
 	ended   int32
 	running bool
@@ -48,7 +58,7 @@ type source struct {
 	going bool
 }
 
-func (s source) isDriver() bool { return s.driver != wire.Driver{} }
+func (s source) isDriver() bool { return s.driver != kind.Driver{} }
 
 // name returns the log's name for a message.
 func name(c wire.Container) string { return c.Pod + "/" + c.Name }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/run"
 )
 
@@ -26,80 +26,66 @@ var (
 		"volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner",
 	}
 	runLabels      = []string{run.LabelName, run.LabelRunID, run.LabelAttempt}
-	jobUIDLabels   = []string{batchv1.ControllerUidLabel, "controller-uid"}
-	jobNameLabels  = []string{batchv1.JobNameLabel, "job-name"}
 	kueuePodLabels = []string{"kueue.x-k8s.io/podset", "kueue.x-k8s.io/local-queue-name", "kueue.x-k8s.io/cluster-queue-name"}
 )
 
-// forgetServer removes what a cluster added to an object that was exported from it.
-func forgetServer(doc *document, r *report) {
-	metadata, spec := doc.at("metadata"), doc.at("spec")
-	exported := metadata.at("uid").text() != "" || metadata.at("resourceVersion").text() != ""
-	if owners := metadata.at("ownerReferences"); len(owners.list()) > 0 && !exported {
-		r.warn(owners, "left out, because the run decides when this object goes")
-	}
-	if metadata.at("annotations", wire.AnnotationWorkload).exists() && spec.at(ttlField).number() >= backstopSeconds {
-		spec.remove(ttlField) // an earlier run's backstop
-	}
-	if exported {
-		metadata.remove("finalizers")
-	}
-	switch {
-	case doc.kind == run.KindJob && !spec.at("manualSelector").isTrue():
-		forgetJobSelector(doc)
-	case doc.kind == kindService && exported:
-		for _, address := range fixedAddresses(doc) {
-			address.parent.remove(address.key)
-		}
-	case doc.kind == kindClaim && metadata.at("annotations", "pv.kubernetes.io/bound-by-controller").exists():
-		spec.remove("volumeName")
-	}
-
-	doc.root().remove("status")
-	metadata.remove("ownerReferences")
-	forgetMetadata(metadata)
-	if k := workloadKindOf(doc); k != nil {
-		for _, t := range k.templates(doc) {
-			forgetMetadata(t.at("metadata"))
-			t.at("metadata", "labels").remove(kueuePodLabels...)
-			t.at("metadata", "annotations").remove("kueue.x-k8s.io/workload")
-		}
+// forgetWorkload removes what a cluster added to a workload that was exported from it.
+func forgetWorkload(k kind.Kind, doc *document.Document, r *document.Report) {
+	k.Forget(doc)
+	forgetObject(doc, r)
+	for _, t := range k.Templates(doc) {
+		forgetMetadata(t.At("metadata"))
+		t.At("metadata", "labels").Remove(kueuePodLabels...)
+		t.At("metadata", "annotations").Remove("kueue.x-k8s.io/workload")
 	}
 }
 
-func forgetMetadata(metadata field) {
-	metadata.remove(serverMetadata...)
-	metadata.at("labels").remove(runLabels...)
-	maps.DeleteFunc(metadata.at("annotations").object(), func(key string, _ any) bool {
+// forgetCompanion does the same for a companion.
+func forgetCompanion(doc *document.Document, r *document.Report) {
+	switch {
+	case doc.Kind == kindService && wasExported(doc):
+		for _, address := range fixedAddresses(doc) {
+			address.Parent.Remove(address.Key)
+		}
+	case doc.Kind == kindClaim && doc.At("metadata", "annotations", "pv.kubernetes.io/bound-by-controller").Exists():
+		doc.At("spec").Remove("volumeName")
+	}
+	forgetObject(doc, r)
+}
+
+func wasExported(doc *document.Document) bool {
+	return doc.At("metadata", "uid").Text() != "" || doc.At("metadata", "resourceVersion").Text() != ""
+}
+
+func forgetObject(doc *document.Document, r *document.Report) {
+	metadata := doc.At("metadata")
+	if wasExported(doc) {
+		metadata.Remove("finalizers")
+	} else if owners := metadata.At("ownerReferences"); len(owners.List()) > 0 {
+		r.Warn(owners, "left out, because the run decides when this object goes")
+	}
+	doc.Root().Remove("status")
+	metadata.Remove("ownerReferences")
+	forgetMetadata(metadata)
+}
+
+func forgetMetadata(metadata document.Field) {
+	metadata.Remove(serverMetadata...)
+	metadata.At("labels").Remove(runLabels...)
+	maps.DeleteFunc(metadata.At("annotations").Object(), func(key string, _ any) bool {
 		return slices.ContainsFunc(serverAnnotationPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	})
 }
 
-// forgetJobSelector removes the selector and labels that the API server makes for each Job.
-func forgetJobSelector(doc *document) {
-	generated := slices.Concat(jobUIDLabels, jobNameLabels)
-	doc.at("metadata", "labels").remove(generated...)
-	doc.at("spec", "template", "metadata", "labels").remove(generated...)
-	selector := doc.at("spec", "selector")
-	selector.at("matchLabels").remove(generated...)
-	if len(selector.at("matchLabels").object()) == 0 && !selector.at("matchExpressions").exists() {
-		doc.at("spec").remove("selector")
-	}
-}
-
 // fixedAddresses returns the fields of a Service that no two Services may share.
-func fixedAddresses(service *document) []field {
-	spec := service.at("spec")
-	addresses := []field{spec.at("healthCheckNodePort")}
-	if !isHeadless(service) {
-		addresses = append(addresses, spec.at("clusterIP"), spec.at("clusterIPs"))
+func fixedAddresses(service *document.Document) []document.Field {
+	spec := service.At("spec")
+	addresses := []document.Field{spec.At("healthCheckNodePort")}
+	if !kind.IsHeadless(service) {
+		addresses = append(addresses, spec.At("clusterIP"), spec.At("clusterIPs"))
 	}
-	for _, port := range spec.at("ports").items() {
-		addresses = append(addresses, port.at("nodePort"))
+	for _, port := range spec.At("ports").Items() {
+		addresses = append(addresses, port.At("nodePort"))
 	}
-	return slices.DeleteFunc(addresses, func(f field) bool { return !f.exists() || f.value() == "" })
-}
-
-func isHeadless(service *document) bool {
-	return service.at("spec", "clusterIP").text() == corev1.ClusterIPNone
+	return slices.DeleteFunc(addresses, func(f document.Field) bool { return !f.Exists() || f.Value() == "" })
 }

@@ -4,7 +4,10 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/runtender/runtender/internal/kind"
 )
 
 // Pieces of the patterns that find host names in scripts and configuration.
@@ -19,9 +22,8 @@ var (
 	// word is where a name can stand. The escape is that of printf "a\nhost".
 	word = regexp.MustCompile(`(?:\\[nt])?(\w[\w-]*)`)
 
-	// What follows a Job's name in a pod's host name, for certain and perhaps.
-	indexAndService = regexp.MustCompile(`^(-` + podIndex + `\.)([\w-]+)`)
-	perhapsIndex    = regexp.MustCompile(`^-(?:["']|` + podIndex + `(?:$|[^\w.-]|\.` + variable + `))`)
+	// indexPatterns holds the patterns for host names with one index, and with two.
+	indexPatterns = map[int]indexPattern{1: newIndexPattern(1), 2: newIndexPattern(2)}
 
 	// What comes before a Service's name in a pod's host name, for certain and perhaps.
 	variablePod = regexp.MustCompile(`(?:` + variable + `-` + podIndex + `|\$[{(]?(?i:hostname)[})]?"?)\.$`)
@@ -34,13 +36,31 @@ var (
 	domain = regexp.MustCompile(`^\.([\w-]+)(\.svc\b)?`)
 )
 
+// An indexPattern matches the indexes in a pod's host name.
+type indexPattern struct {
+	// thenService and perhaps match the start of what follows the workload's name and the group: for certain, and perhaps.
+	thenService, perhaps *regexp.Regexp
+	// atEnd matches the end of what comes before the Service's name.
+	atEnd *regexp.Regexp
+}
+
+func newIndexPattern(count int) indexPattern {
+	indexes := strings.Repeat(`-`+podIndex, count)
+	return indexPattern{
+		thenService: regexp.MustCompile(`^(` + indexes + `\.)([\w-]+)`),
+		perhaps:     regexp.MustCompile(`^(?:(?:-` + podIndex + `){0,` + strconv.Itoa(count-1) + `}-["']|` + indexes + `(?:$|[^\w.-]|\.` + variable + `))`),
+		atEnd:       regexp.MustCompile(indexes + `\.$`),
+	}
+}
+
 // nearby is how much text around a name can tell what it is. It keeps rewriting linear.
 const nearby = 200
 
 // hosts rewrites the host names that renaming changes.
 type hosts struct {
-	// job is empty unless the pods have host names.
-	job, newJob string
+	workload, newWorkload string
+	// forms are those of the pods' host names.
+	forms []kind.Host
 	// hostnames are those that the manifest gives its pods, and do not change.
 	hostnames []string
 	// services holds the new name of each Service. One that is not in the manifest keeps its own.
@@ -59,7 +79,7 @@ type match struct {
 // rewrite returns a text with its host names renamed, and the old names that it left because it
 // could not tell whether they are hosts.
 func (h hosts) rewrite(text string) (rewritten string, doubts []string) {
-	if h.job == "" && len(h.services) == 0 {
+	if !h.podsHaveNames() && len(h.services) == 0 {
 		return text, nil
 	}
 	var out strings.Builder
@@ -84,22 +104,51 @@ func (h hosts) rewrite(text string) (rewritten string, doubts []string) {
 	return out.String() + text[done:], slices.Sorted(maps.Keys(doubted))
 }
 
-// pod matches <job>-<index>.<service> at the start of a text.
+func (h hosts) podsHaveNames() bool { return h.workload != "" && len(h.forms) > 0 }
+
+// pod matches <workload>[-<group>]-<indexes>.<service> at the start of a text.
 func (h hosts) pod(before, text string) match {
-	rest, ok := strings.CutPrefix(text, h.job)
-	if !ok || h.job == "" || strings.HasSuffix(before, ".") || inPath(before) {
+	afterName, ok := strings.CutPrefix(text, h.workload)
+	if !ok || !h.podsHaveNames() || strings.HasSuffix(before, ".") || inPath(before) {
 		return match{}
 	}
-	if parts := indexAndService.FindStringSubmatch(rest); parts != nil && h.services[parts[2]] != "" {
-		if old, renamed, ours := h.namespace(rest[len(parts[0]):]); ours {
-			return match{length: len(h.job + parts[0] + old), replacement: h.newJob + parts[1] + h.services[parts[2]] + renamed}
+	var doubtful match
+	for _, form := range h.forms {
+		group := strings.TrimSuffix("-"+form.Group, "-")
+		rest, ok := strings.CutPrefix(afterName, group)
+		if !ok {
+			continue
 		}
-		return match{doubt: h.job}
+		pattern := indexPatterns[form.Indexes]
+		parts := pattern.thenService.FindStringSubmatch(rest)
+		if parts == nil || h.services[parts[2]] == "" {
+			if pattern.perhaps.MatchString(rest) {
+				doubtful = match{doubt: h.workload}
+			}
+			continue
+		}
+		old, renamed, ours := h.namespace(rest[len(parts[0]):])
+		if !ours {
+			return match{doubt: h.workload}
+		}
+		return match{length: len(h.workload + group + parts[0] + old), replacement: h.newWorkload + group + parts[1] + h.services[parts[2]] + renamed}
 	}
-	if perhapsIndex.MatchString(rest) {
-		return match{doubt: h.job}
-	}
-	return match{}
+	return doubtful
+}
+
+// endsInGroupAndIndexes finds the host name of one of our pods in which a variable stands for the workload's name.
+func (h hosts) endsInGroupAndIndexes(before string) bool {
+	return slices.ContainsFunc(h.forms, func(form kind.Host) bool {
+		if form.Group == "" {
+			return false
+		}
+		indexes := indexPatterns[form.Indexes].atEnd.FindStringIndex(before)
+		if indexes == nil {
+			return false
+		}
+		name, ok := strings.CutSuffix(before[:indexes[0]], "-"+form.Group)
+		return ok && perhapsPod.MatchString(name+".")
+	})
 }
 
 // service matches a Service's name where the text around it shows that it is a host.
@@ -115,6 +164,9 @@ func (h hosts) service(before, name, after string) match {
 	case strings.HasSuffix(old, ".svc"), slices.ContainsFunc(h.hostnames, func(pod string) bool { return strings.HasSuffix(before, pod+".") }):
 		return host
 	case strings.HasSuffix(before, "."):
+		if h.endsInGroupAndIndexes(before) {
+			return host
+		}
 		if pod := variablePod.FindStringIndex(before); pod != nil && !inPath(before[:pod[0]]) {
 			return host
 		}

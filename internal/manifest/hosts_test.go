@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/runtender/runtender/internal/kind"
 )
 
-var testHosts = hosts{job: "train", newJob: "JOB", hostnames: []string{"boss"}, services: map[string]string{"peers": "SVC"}, from: "dev", to: "ml"}
+var testHosts = hosts{workload: "train", newWorkload: "JOB", forms: []kind.Host{{Indexes: 1}}, hostnames: []string{"boss"}, services: map[string]string{"peers": "SVC"}, from: "dev", to: "ml"}
 
 func TestHostNamesAreRewritten(t *testing.T) {
 	for text, want := range map[string]string{

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/run"
 )
 
@@ -186,8 +187,8 @@ func TestLoadWarns(t *testing.T) {
 		"of a kind left out":               {text: documents(role, fixture(t, "job")), spec: run.Spec{IgnoreOtherKinds: true}, want: []string{"Role reader: left out"}},
 		"of an owner left out":             {text: fixture(t, "job", "metadata: {ownerReferences: [{name: cron}]}"), want: []string{"ownerReferences: left out"}},
 		"of a suspension with no queue":    {text: fixture(t, "job", "spec: {suspend: true}"), want: []string{"stays Queued"}},
-		"not of one with a queue":          {text: fixture(t, "job", "spec: {suspend: true}", "metadata: {labels: {"+queueLabel+": gpu}}")},
-		"nor with a queue from the spec":   {text: fixture(t, "job", "spec: {suspend: true}"), spec: run.Spec{Labels: map[string]string{queueLabel: "gpu"}}},
+		"not of one with a queue":          {text: fixture(t, "job", "spec: {suspend: true}", "metadata: {labels: {"+diagnose.QueueLabel+": gpu}}")},
+		"nor with a queue from the spec":   {text: fixture(t, "job", "spec: {suspend: true}"), spec: run.Spec{Labels: map[string]string{diagnose.QueueLabel: "gpu"}}},
 		"of a port that two runs cannot share": {
 			text: documents(fixture(t, "job"), "{apiVersion: v1, kind: Service, metadata: {name: board}, spec: {ports: [{port: 80, nodePort: 30080}]}}"),
 			want: []string{"Service board: spec.ports[0].nodePort: only one Service at a time"},
@@ -205,7 +206,7 @@ func TestAReportIsBounded(t *testing.T) {
 	_, err := load(jobWith(t, "containers: [{name: a, image: b, args: ["+strings.Repeat("1,", 500)+"]}]"), run.Spec{})
 	require.Error(t, err)
 	lines := strings.Split(err.Error(), "\n")
-	assert.Equal(t, []string{"and 480 more"}, lines[maxFindings:])
+	assert.Equal(t, []string{"and 480 more"}, lines[20:])
 }
 
 func TestSecretValuesAreNeverShown(t *testing.T) {

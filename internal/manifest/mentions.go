@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runtender/runtender/internal/document"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -14,29 +15,29 @@ import (
 // and warns of those that may be references.
 func (r *rendering) rewriteMentions() {
 	h := r.hosts()
-	for name, value := range r.spec.Env {
-		r.env[name], _ = h.rewrite(value)
+	for name, value := range r.Spec.Env {
+		r.Env[name], _ = h.rewrite(value)
 	}
-	for _, doc := range slices.Concat([]*document{r.workload}, r.companions) {
-		doc.root().walk(func(f field) bool {
-			switch text := f.text(); {
-			case text == "", f.parent.key == "env" && r.env[f.parent.at("name").text()] != "": // which the run replaces
-			case f.parent.key == "annotations":
+	for _, doc := range r.owned() {
+		doc.Root().Walk(func(f document.Field) bool {
+			switch text := f.Text(); {
+			case text == "", f.Parent.Key == "env" && r.Env[f.Parent.At("name").Text()] != "": // which the run replaces
+			case f.Parent.Key == "annotations":
 				r.warnOfHosts(h, f, text)
 				r.warnOfObjects(h, f)
-			case doc.kind == kindSecret && f.parent.key == "stringData":
+			case doc.Kind == kindSecret && f.Parent.Key == "stringData":
 				r.warnOfHosts(h, f, text)
-			case doc.kind == kindSecret && f.parent.key == "data":
+			case doc.Kind == kindSecret && f.Parent.Key == "data":
 				decoded, _ := base64.StdEncoding.DecodeString(text) // which Load has checked
 				r.warnOfHosts(h, f, string(decoded))
-			case isFreeText(f):
+			case r.isFreeText(f):
 				rewritten, doubts := h.rewrite(text)
-				f.set(rewritten)
+				f.Set(rewritten)
 				for _, name := range doubts {
-					r.doubt(f, cmp.Or(h.services[name], h.newJob), name)
+					r.doubt(f, cmp.Or(h.services[name], h.newWorkload), name)
 				}
 				r.warnOfObjects(h, f)
-			case f.parent.key == "volumeAttributes" && f.key != "secretName":
+			case f.Parent.Key == "volumeAttributes" && f.Key != "secretName":
 				r.warnOfObjects(h, f)
 			}
 			return true
@@ -44,66 +45,64 @@ func (r *rendering) rewriteMentions() {
 	}
 }
 
-func isFreeText(f field) bool {
-	switch f.parent.key {
-	case "command", "args", "data", "rayStartParams":
+func (r *rendering) isFreeText(f document.Field) bool {
+	switch f.Parent.Key {
+	case "command", "args", "data":
 		return true
 	case "env":
-		return f.key == "value"
+		return f.Key == "value"
 	case "httpGet", "tcpSocket":
-		return f.key == "host"
+		return f.Key == "host"
 	}
-	return f.key == "entrypoint" || f.key == "runtimeEnvYAML"
+	return slices.Contains(r.names.TextKeys, f.Key) || slices.Contains(r.names.TextKeys, f.Parent.Key)
 }
 
 func (r *rendering) hosts() hosts {
-	h := hosts{newJob: r.ref.Name, services: map[string]string{}, from: r.writtenNamespace, to: r.attempt.Namespace}
+	h := hosts{
+		workload: r.Workload.Name, newWorkload: r.Ref.Name, forms: r.names.Hosts,
+		services: map[string]string{}, from: r.writtenNamespace, to: r.attempt.Namespace,
+	}
 	for companion, renamed := range r.renamed {
 		if companion.Kind == kindService {
 			h.services[companion.Name] = renamed
 		}
 	}
-	for _, t := range r.templates {
-		if hostname := t.at("spec", "hostname").text(); hostname != "" {
+	for _, t := range r.Templates {
+		if hostname := t.At("spec", "hostname").Text(); hostname != "" {
 			h.hostnames = append(h.hostnames, hostname)
 		}
 	}
-	spec := r.workload.at("spec")
-	if r.ref.Kind != run.KindJob || !isIndexed(spec) {
-		return h
-	}
-	h.job = r.workload.name
-	if subdomain := spec.at("template", "spec", "subdomain"); subdomain.text() != "" && h.services[subdomain.text()] == "" {
-		h.services[subdomain.text()] = subdomain.text()
-		r.warn(subdomain, "names a Service that is not in the manifest; if that selects pods by the Job's name it will miss the renamed Job, so add it to the file, or remove this field and pass --headless-service")
+	if subdomain := r.names.Subdomain; subdomain != nil && subdomain.Text() != "" && h.services[subdomain.Text()] == "" {
+		h.services[subdomain.Text()] = subdomain.Text()
+		r.Warn(*subdomain, "names a Service that is not in the manifest; if that selects pods by the Job's name it will miss the renamed Job, so add it to the file, or remove this field and pass --headless-service")
 	}
 	return h
 }
 
 // warnOfHosts is for text that is not ours to change.
-func (r *rendering) warnOfHosts(h hosts, f field, text string) {
+func (r *rendering) warnOfHosts(h hosts, f document.Field, text string) {
 	if rewritten, _ := h.rewrite(text); rewritten != text {
-		r.warn(f, "holds a host name that changes with each attempt, and is left as written; build it in the container from $%s", run.EnvWorkload)
+		r.Warn(f, "holds a host name that changes with each attempt, and is left as written; build it in the container from $%s", run.EnvWorkload)
 	}
 }
 
 // warnOfObjects finds an object's name as the whole of a value, or on a line that calls kubectl.
-func (r *rendering) warnOfObjects(h hosts, f field) {
+func (r *rendering) warnOfObjects(h hosts, f document.Field) {
 	check := func(name string, workloadToo bool) {
-		for _, kind := range []string{kindConfigMap, kindSecret} {
-			if renamed, ok := r.renamed[wire.Companion{Kind: kind, Name: name}]; ok {
+		for _, kindName := range []string{kindConfigMap, kindSecret} {
+			if renamed, ok := r.renamed[wire.Companion{Kind: kindName, Name: name}]; ok {
 				r.doubt(f, renamed, name)
 			}
 		}
-		if workloadToo && name == r.workload.name {
-			r.doubt(f, r.ref.Name, name)
+		if workloadToo && name == r.Workload.Name {
+			r.doubt(f, r.Ref.Name, name)
 		}
 	}
-	if f.index < 0 { // one word of a command is rarely a name
-		check(f.text(), h.job != "" && len(h.services) > 0)
+	if f.Index < 0 { // one word of a command is rarely a name
+		check(f.Text(), h.podsHaveNames() && len(h.services) > 0)
 	}
-	callsKubectl := f.index >= 0 && isKubectl(*f.parent.parent)
-	for line := range strings.Lines(f.text()) {
+	callsKubectl := f.Index >= 0 && isKubectl(*f.Parent.Parent)
+	for line := range strings.Lines(f.Text()) {
 		if callsKubectl || strings.Contains(line, "kubectl ") {
 			for _, name := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n/=,;\"'()", r) }) {
 				check(name, true)
@@ -112,20 +111,20 @@ func (r *rendering) warnOfObjects(h hosts, f field) {
 	}
 }
 
-func isKubectl(container field) bool {
-	command := container.at("command").list()
+func isKubectl(container document.Field) bool {
+	command := container.At("command").List()
 	return len(command) > 0 && command[0] == "kubectl"
 }
 
 // doubt warns of a name that is left as it is, although its object is renamed.
-func (r *rendering) doubt(f field, renamed, name string) {
+func (r *rendering) doubt(f document.Field, renamed, name string) {
 	if renamed == name { // a Service outside the manifest, which has the Job's name
-		renamed = r.ref.Name
+		renamed = r.Ref.Name
 	}
 	reference := "$(" + run.EnvWorkload + ")" // which Kubernetes expands in a container's fields
-	if f.doc != r.workload || f.parent.key == "spec" {
+	if f.Doc != r.Workload || f.Parent.Key == "spec" {
 		reference = "${" + run.EnvWorkload + "}"
 	}
-	r.warn(f, "%s is left as written; if it means the object of that name, which each attempt renames, use %s",
-		quote(name), strings.Replace(renamed, r.ref.Name, reference, 1))
+	r.Warn(f, "%s is left as written; if it means the object of that name, which each attempt renames, use %s",
+		document.Quote(name), strings.Replace(renamed, r.Ref.Name, reference, 1))
 }

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"pgregory.net/rapid"
 
+	"github.com/runtender/runtender/internal/ids"
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/run"
 )
 
@@ -32,7 +34,7 @@ var (
 		rapid.StringMatching(`[a0](-a|\.a|--a|aa){15,84}`),
 		rapid.StringMatching(`a{60}[ab]{1,3}`),
 		rapid.StringMatching(`a{250}[ab]{1,3}`),
-		rapid.SampledFrom([]string{"train", headlessSuffix, rayHeadSuffix, "2", "2-a", "a", "a-b", "a.b", "2-" + headlessSuffix}),
+		rapid.SampledFrom([]string{"train", kind.HeadlessSuffix, "head-svc", "2", "2-a", "a", "a-b", "a.b", "2-" + kind.HeadlessSuffix}),
 	)
 )
 
@@ -49,7 +51,7 @@ func TestAnyWorkloadNameSuitsKubeRay(t *testing.T) {
 func TestLongLogicalNamesKeepDistinctLabels(t *testing.T) {
 	check(t, func(t *rapid.T) {
 		names := rapid.SliceOfNDistinct(objectNames, 2, 2, rapid.ID).Draw(t, "names")
-		assert.NotEqual(t, nameLabel(names[0]), nameLabel(names[1]))
+		assert.NotEqual(t, ids.NameLabel(names[0]), ids.NameLabel(names[1]))
 	})
 }
 
@@ -83,7 +85,7 @@ func TestRenderedNamesAreValidAndNeverCollide(t *testing.T) {
 						require.Empty(rt, validation.IsValidLabelValue(value), value)
 					}
 				}
-				require.False(rt, seen[kindService+objects.Ref.Name+"-"+rayHeadSuffix], "that is KubeRay's")
+				require.False(rt, seen[kindService+objects.Ref.Name+"-"+"head-svc"], "that is KubeRay's")
 				// The last pod of the largest Indexed Job that Kubernetes allows.
 				for label := range strings.SplitSeq(objects.Ref.Name+"-99999."+objects.Pods[0].Subdomain, ".") {
 					require.Empty(rt, validation.IsDNS1123Label(label), label)

@@ -10,6 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/wire"
 )
 
@@ -19,75 +21,75 @@ const (
 )
 
 // adaptPod gives a pod template the run's environment, results folder and memory.
-func (r *rendering) adaptPod(t template) {
-	if r.spec.Results.PVC != "" && !t.auxiliary {
+func (r *rendering) adaptPod(t kind.Template) {
+	if r.Spec.Results.PVC != "" && !t.Auxiliary {
 		r.mountResults(t)
 	}
-	for _, container := range t.containers() {
-		setEnv(container.at("env"), r.env)
-		if bytes := r.attempt.Memory[wire.GroupContainer(t.group, container.at("name").text())]; bytes > 0 {
-			setMemory(container.at("resources"), bytes)
+	for _, container := range t.Containers() {
+		setEnv(container.At("env"), r.Env)
+		if bytes := r.attempt.Memory[wire.GroupContainer(t.Group, container.At("name").Text())]; bytes > 0 {
+			setMemory(container.At("resources"), bytes)
 		}
 	}
 }
 
 // setEnv puts variables first, because $(NAME) in a value sees only those above it.
-func setEnv(env field, variables map[string]string) {
+func setEnv(env document.Field, variables map[string]string) {
 	var list []any
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		list = append(list, map[string]any{"name": name, "value": variables[name]})
 	}
-	for _, variable := range env.items() {
-		if _, replaced := variables[variable.at("name").text()]; !replaced {
-			list = append(list, variable.value())
+	for _, variable := range env.Items() {
+		if _, replaced := variables[variable.At("name").Text()]; !replaced {
+			list = append(list, variable.Value())
 		}
 	}
-	env.set(list)
+	env.Set(list)
 }
 
-func (r *rendering) mountResults(t template) {
+func (r *rendering) mountResults(t kind.Template) {
 	// The kubelet can hang on a pod that has two volumes for one claim, so use the one there is.
-	volumes := t.at("spec", "volumes")
+	volumes := t.At("spec", "volumes")
 	volume := resultsVolume
-	if i := slices.IndexFunc(volumes.items(), func(v field) bool {
-		claim := v.at("persistentVolumeClaim")
-		return claim.at("claimName").text() == r.spec.Results.PVC && !claim.at("readOnly").isTrue()
+	if i := slices.IndexFunc(volumes.Items(), func(v document.Field) bool {
+		claim := v.At("persistentVolumeClaim")
+		return claim.At("claimName").Text() == r.Spec.Results.PVC && !claim.At("readOnly").IsTrue()
 	}); i >= 0 {
-		volume = volumes.items()[i].at("name").text()
+		volume = volumes.Items()[i].At("name").Text()
 	} else {
-		volumes.putNamed(map[string]any{"name": volume, "persistentVolumeClaim": map[string]any{"claimName": r.spec.Results.PVC}})
+		volumes.PutNamed(map[string]any{"name": volume, "persistentVolumeClaim": map[string]any{"claimName": r.Spec.Results.PVC}})
 	}
-	folder := strings.TrimPrefix(path.Join(r.spec.Results.Path, r.ref.RunID), "/")
-	for _, container := range t.containers() {
+	folder := strings.TrimPrefix(path.Join(r.Spec.Results.Path, r.Ref.RunID), "/")
+	for _, container := range t.Containers() {
 		list := []any{map[string]any{"name": volume, "mountPath": resultsMount, "subPath": folder}}
-		for _, mount := range container.at("volumeMounts").items() {
-			if mount.at("mountPath").text() != resultsMount {
-				list = append(list, mount.value())
+		for _, mount := range container.At("volumeMounts").Items() {
+			if mount.At("mountPath").Text() != resultsMount {
+				list = append(list, mount.Value())
 			}
 		}
-		container.at("volumeMounts").set(list)
+		container.At("volumeMounts").Set(list)
 	}
 }
 
 // setMemory keeps the ratio of request to limit, and with it the pod's quality of service.
-func setMemory(resources field, bytes int64) {
-	limit, request := resources.at("limits", "memory"), resources.at("requests", "memory")
+func setMemory(resources document.Field, bytes int64) {
+	limit, request := resources.At("limits", "memory"), resources.At("requests", "memory")
 	oldLimit, oldRequest := memoryOf(limit), memoryOf(request)
 	if oldLimit == 0 {
-		request.set(formatMemory(bytes))
+		request.Set(formatMemory(bytes))
 		return
 	}
-	limit.set(formatMemory(bytes))
+	limit.Set(formatMemory(bytes))
 	if oldRequest > 0 {
 		const mebibyte = 1 << 20
 		scaled := float64(oldRequest) / float64(oldLimit) * float64(bytes)
-		request.set(formatMemory(min(int64(math.Ceil(scaled/mebibyte))*mebibyte, bytes)))
+		request.Set(formatMemory(min(int64(math.Ceil(scaled/mebibyte))*mebibyte, bytes)))
 	}
 }
 
 // memoryOf returns a quantity in bytes, and 0 if it is absent.
-func memoryOf(f field) int64 {
-	quantity, err := resource.ParseQuantity(fmt.Sprint(f.value()))
+func memoryOf(f document.Field) int64 {
+	quantity, err := resource.ParseQuantity(fmt.Sprint(f.Value()))
 	if err != nil {
 		return 0
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 
+	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -43,7 +44,7 @@ func TestRayCleanupIsPushedBackAndCanBeRestored(t *testing.T) {
 	}{
 		"a cluster that would stay gets a backstop": {"", run.Spec{}, backstop},
 		"but not under never":                       {"", never, "{}"},
-		"nor where Kueue would hold us to it":       {"", run.Spec{Labels: map[string]string{queueLabel: "gpu"}}, "{}"},
+		"nor where Kueue would hold us to it":       {"", run.Spec{Labels: map[string]string{diagnose.QueueLabel: "gpu"}}, "{}"},
 		"a shutdown is put off":                     {"shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 5", never, backstop},
 		"deletion rules give way":                   {rules, never, backstop},
 		"so do the older policies":                  {"deletionStrategy: {onSuccess: {policy: DeleteSelf}, onFailure: {policy: DeleteNone}}", run.Spec{}, backstop},

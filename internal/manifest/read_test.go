@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/runtender/runtender/internal/document"
 	"github.com/runtender/runtender/run"
 )
 
@@ -35,8 +36,8 @@ func TestEverySpellingReadsTheSame(t *testing.T) {
 		"a typed list":                   `{"apiVersion": "batch/v1", "kind": "JobList", "items": [` + strings.Replace(asJSON, `"apiVersion":"batch/v1","kind":"Job",`, "", 1) + `]}`,
 		"empty documents and comments":   "# a\n---\n--- # b\n\n---\n" + job + "---\n# c\n---\nnull\n---",
 		"a directive and an end marker":  "%YAML 1.1\n---\n" + job + "...\n",
-		"a byte-order mark":              byteOrderMark + job,
-		"files joined with their marks":  "# a\n---\n" + byteOrderMark + job,
+		"a byte-order mark":              "\ufeff" + job,
+		"files joined with their marks":  "# a\n---\n" + "\ufeff" + job,
 		"CRLF":                           "---\r\n" + crlf,
 		"UTF-16 as PowerShell writes it": utf16(t, crlf, unicode.LittleEndian, unicode.UseBOM),
 		"big-endian UTF-16":              utf16(t, job, unicode.BigEndian, unicode.UseBOM),
@@ -149,10 +150,10 @@ func FuzzRead(f *testing.F) {
 
 		printed, err := objects.YAML()
 		require.NoError(t, err)
-		var r report
-		if reread := read(printed, &r); r.err() == nil && len(reread) > 0 {
+		var r document.Report
+		if reread := document.Read(printed, &r); r.Err() == nil && len(reread) > 0 {
 			require.Len(t, reread, len(objects.All()))
-			require.Equal(t, objects.Workload.GetName(), reread[len(reread)-1].name)
+			require.Equal(t, objects.Workload.GetName(), reread[len(reread)-1].Name)
 		}
 	})
 }

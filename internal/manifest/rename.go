@@ -1,17 +1,17 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
-
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/wire"
-	"github.com/runtender/runtender/run"
 )
 
 // referents gives the kind that a field called name refers to, by the key of the object that holds
-// it. Kubernetes uses these keys alike everywhere, so they also find references in KubeRay's
+// it. Kubernetes uses these keys alike everywhere, so they also find references in an operator's
 // options and in fields that are newer than our types.
 var referents = map[string]string{
 	"configMap": kindConfigMap, "configMapRef": kindConfigMap, "configMapKeyRef": kindConfigMap,
@@ -19,32 +19,29 @@ var referents = map[string]string{
 	"nodePublishSecretRef": kindSecret, "imagePullSecrets": kindSecret,
 }
 
-// workloadNameLabels are those in which a controller puts the workload's name.
-var workloadNameLabels = append([]string{"ray.io/originated-from-cr-name"}, jobNameLabels...)
-
 // rename gives the workload and its companions their names for this attempt, and rewrites what
 // refers to them.
 func (r *rendering) rename() {
 	r.chooseNames()
 	r.rewriteMentions()
-	for _, doc := range slices.Concat([]*document{r.workload}, r.companions) {
-		doc.at("spec").walk(r.rewriteReference)
-		name := r.ref.Name
-		if doc != r.workload {
-			name = r.renamed[wire.Companion{Kind: doc.kind, Name: doc.name}]
+	for _, doc := range r.owned() {
+		doc.At("spec").Walk(r.rewriteReference)
+		name := r.Ref.Name
+		if doc != r.Workload {
+			name = r.renamed[wire.Companion{Kind: doc.Kind, Name: doc.Name}]
 		}
-		doc.at("metadata", "name").set(name)
-		doc.at("metadata").remove("generateName")
+		doc.At("metadata", "name").Set(name)
+		doc.At("metadata").Remove("generateName")
 	}
-	for _, doc := range r.companions {
-		if selector := doc.at("spec", "selector"); doc.kind == kindService && r.selectsOurPods(selector) {
-			r.narrow(selector)
+	for _, doc := range r.Companions {
+		if selector := doc.At("spec", "selector"); doc.Kind == kindService && r.selectsOurPods(selector) {
+			r.Narrow(selector)
 		}
 	}
 	for _, doc := range r.shared {
-		for _, secret := range slices.Concat(doc.at("imagePullSecrets").items(), doc.at("secrets").items()) {
-			if _, renamed := r.renamed[wire.Companion{Kind: kindSecret, Name: secret.at("name").text()}]; renamed {
-				r.warn(secret, "names a Secret that is renamed for each attempt, which a shared %s cannot follow; name it in the pod instead", doc.kind)
+		for _, secret := range slices.Concat(doc.At("imagePullSecrets").Items(), doc.At("secrets").Items()) {
+			if _, renamed := r.renamed[wire.Companion{Kind: kindSecret, Name: secret.At("name").Text()}]; renamed {
+				r.Warn(secret, "names a Secret that is renamed for each attempt, which a shared %s cannot follow; name it in the pod instead", doc.Kind)
 			}
 		}
 	}
@@ -52,76 +49,95 @@ func (r *rendering) rename() {
 
 func (r *rendering) chooseNames() {
 	r.renamed = map[wire.Companion]string{}
-	choose := func(kind, name string) string {
-		renamed := companionName(kind, r.ref.Name, name)
-		if name == r.workload.name { // scripts rely on the two being the same
-			renamed = r.ref.Name
-		}
-		r.renamed[wire.Companion{Kind: kind, Name: name}] = renamed
-		return renamed
+	if r.names.OwnService != "" {
+		r.choose(kindService, r.names.OwnService)
 	}
-	if spec := r.workload.at("spec"); r.ref.Kind == run.KindRayJob {
-		r.renamed[wire.Companion{Kind: kindService, Name: r.workload.name + "-" + rayHeadSuffix}] = r.ref.Name + "-" + rayHeadSuffix
-		if name := spec.at("rayClusterSpec", "headGroupSpec", "headService", "metadata", "name"); name.text() != "" {
-			name.set(choose(kindService, name.text()))
+	for _, suffix := range r.names.ServiceSuffixes {
+		r.renamed[wire.Companion{Kind: kindService, Name: r.Workload.Name + "-" + suffix}] = r.Ref.Name + "-" + suffix
+	}
+	for _, name := range r.names.ServiceNames {
+		if name.Text() != "" {
+			name.Set(r.choose(kindService, name.Text()))
 		}
 	}
-	for _, doc := range r.companions {
-		choose(doc.kind, doc.name)
+	for _, doc := range r.Companions {
+		r.choose(doc.Kind, doc.Name)
 	}
 }
 
-// rewriteReference is a visitor for [field.walk].
-func (r *rendering) rewriteReference(f field) bool {
-	kind := ""
+// choose notes and returns an object's new name.
+func (r *rendering) choose(kindName, name string) string {
+	namesake := r.Workload.Name // scripts rely on the two staying the same
+	if kindName == kindService {
+		namesake = cmp.Or(r.names.OwnService, namesake)
+	}
+	renamed := r.Ref.Name
+	if name != namesake {
+		renamed = companionName(kindName, r.Ref.Name, name)
+	}
+	r.renamed[wire.Companion{Kind: kindName, Name: name}] = renamed
+	return renamed
+}
+
+// rewriteReference is a visitor for [document.Field.Walk].
+func (r *rendering) rewriteReference(f document.Field) bool {
+	referent := ""
 	switch {
-	case f.key == "annotations":
+	case f.Key == "annotations":
 		return false
-	case f.key == "name":
-		kind = referents[f.parent.key]
-	case f.key == "secretName":
-		kind = kindSecret
-	case f.key == "subdomain":
-		kind = kindService
-	case slices.Contains(workloadNameLabels, f.key),
-		f.key == "values" && f.index >= 0 && slices.Contains(workloadNameLabels, f.parent.parent.at("key").text()):
-		if f.text() != "" && f.text() == r.workload.name {
-			f.set(r.ref.Name)
+	case f.Key == "name":
+		referent = referents[f.Parent.Key]
+	case f.Key == "secretName":
+		referent = kindSecret
+	case f.Key == "subdomain":
+		referent = kindService
+	case r.holdsNameLabel(f):
+		if suffix, ours := r.suffixAfter(r.Workload.Name, f.Text()); ours {
+			f.Set(r.Ref.Name + suffix)
 		}
 	}
-	if renamed, ok := r.renamed[wire.Companion{Kind: kind, Name: f.text()}]; ok {
-		f.set(renamed)
+	if renamed, ok := r.renamed[wire.Companion{Kind: referent, Name: f.Text()}]; ok {
+		f.Set(renamed)
 	}
 	return true
 }
 
+// holdsNameLabel reports whether a field is a value of one of the kind's name labels, in a map or in a match expression.
+func (r *rendering) holdsNameLabel(f document.Field) bool {
+	key := f.Key
+	if f.Key == "values" && f.Index >= 0 {
+		key = f.Parent.Parent.At("key").Text()
+	}
+	return slices.Contains(r.names.NameLabels, key)
+}
+
+// suffixAfter returns what follows the workload's name in its own name, or in that of one of its children.
+func (r *rendering) suffixAfter(workload, name string) (suffix string, ours bool) {
+	suffix, ok := strings.CutPrefix(name, workload)
+	if !ok || workload == "" {
+		return "", false
+	}
+	ofAChild := slices.ContainsFunc(r.names.Hosts, func(h kind.Host) bool { return h.Group != "" && strings.HasPrefix(suffix, "-"+h.Group+"-") })
+	return suffix, suffix == "" || ofAChild
+}
+
 // selectsOurPods reports whether a Service's selector matches a pod of the workload.
-func (r *rendering) selectsOurPods(selector field) bool {
-	return len(selector.object()) > 0 && slices.ContainsFunc(r.templates, func(t template) bool {
-		return !slices.ContainsFunc(selector.members(), func(label field) bool { return !r.podHas(t, label) })
+func (r *rendering) selectsOurPods(selector document.Field) bool {
+	return len(selector.Object()) > 0 && slices.ContainsFunc(r.Templates, func(t kind.Template) bool {
+		return !slices.ContainsFunc(selector.Members(), func(label document.Field) bool { return !r.podHas(t, label) })
 	})
 }
 
-func (r *rendering) podHas(t template, label field) bool {
+func (r *rendering) podHas(t kind.Template, label document.Field) bool {
 	switch {
-	case t.at("metadata", "labels", label.key).value() == label.value():
+	case t.At("metadata", "labels", label.Key).Value() == label.Value():
 		return true
-	case slices.Contains(workloadNameLabels, label.key):
-		return label.text() == r.ref.Name
-	case slices.Contains(runLabels, label.key): // of an earlier run
+	case slices.Contains(r.names.NameLabels, label.Key):
+		_, ours := r.suffixAfter(r.Ref.Name, label.Text())
+		return ours
+	case slices.Contains(runLabels, label.Key): // of an earlier run
 		return true
-	case r.ref.Kind == run.KindRayJob:
-		return strings.HasPrefix(label.key, "ray.io/") && label.key != "ray.io/cluster" && !borrowsCluster(r.workload.at("spec"))
+	default:
+		return r.names.GivesPodsLabel != nil && r.names.GivesPodsLabel(label.Key)
 	}
-	return label.key == batchv1.JobCompletionIndexAnnotation
-}
-
-// narrow makes a selector of the workload's pods leave out those of other runs of the same file.
-func (r *rendering) narrow(selector field) {
-	for key, value := range r.spec.Labels {
-		if selector.at(key).exists() {
-			selector.at(key).set(value)
-		}
-	}
-	selector.setAll(r.identity())
 }

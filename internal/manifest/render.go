@@ -6,16 +6,22 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	strictjson "sigs.k8s.io/json"
 
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
 
-const managedByLabel = "app.kubernetes.io/managed-by"
+const (
+	managedByLabel = "app.kubernetes.io/managed-by"
+	defaultKeepFor = run.Duration(24 * time.Hour)
+)
 
 // Attempt is what makes one attempt's objects differ from another's.
 type Attempt struct {
@@ -35,6 +41,7 @@ type Attempt struct {
 
 // Objects are what an attempt creates.
 type Objects struct {
+	Kind     kind.Kind
 	Workload *unstructured.Unstructured
 	// Companions are renamed for the attempt, and go when the workload goes. Create them first.
 	Companions []*unstructured.Unstructured
@@ -48,134 +55,126 @@ type Objects struct {
 	Warnings []string
 }
 
-// A rendering is a copy of a manifest on its way to becoming one attempt's objects.
+// A rendering is an attempt, with what only renaming and marking need.
 type rendering struct {
-	*report
-	spec    run.Spec
+	*kind.Attempt
 	attempt Attempt
+	names   kind.Names
 	// writtenNamespace is the one that the documents name, if any does.
 	writtenNamespace string
-
-	workload           *document
-	templates          []template
-	companions, shared []*document
-
-	ref wire.Ref
-	// env is for every container.
-	env map[string]string
+	shared           []*document.Document
 	// renamed holds the new name of each companion.
 	renamed map[wire.Companion]string
+}
+
+// owned returns the workload and the companions that go with it.
+func (r *rendering) owned() []*document.Document {
+	return slices.Concat([]*document.Document{r.Workload}, r.Companions)
 }
 
 // Render returns the objects of one attempt. The same attempt always gives the same objects.
 func (m *Manifest) Render(a Attempt) (*Objects, error) {
 	r := m.newRendering(a)
 	r.rename()
-	if err := workloadKindOf(r.workload).adapt(r); err != nil {
-		return nil, fmt.Errorf("rendering %s: %w", r.workload, err)
+	if err := m.kind.Adapt(r.Attempt); err != nil {
+		return nil, fmt.Errorf("rendering %s: %w", r.Workload, err)
 	}
-	for _, t := range r.templates {
+	for _, t := range r.Templates {
 		r.adaptPod(t)
 	}
 	r.mark()
-	return r.objects()
+	return r.objects(m.kind)
 }
 
 func (m *Manifest) newRendering(a Attempt) *rendering {
-	r := &rendering{
-		report:           &report{warnings: m.warnings.clone()},
-		spec:             m.spec,
-		attempt:          a,
-		writtenNamespace: m.namespace,
-		workload:         m.workload.clone(),
-		ref: wire.Ref{
-			Kind: m.Kind(), Namespace: a.Namespace, Name: run.WorkloadName(m.Name(), a.RunID, a.Number),
-			Logical: m.Name(), RunID: a.RunID, Attempt: a.Number, Owner: a.Owner, KeepFor: m.keepFor(),
-		},
+	ref := wire.Ref{
+		Kind: m.Kind(), Namespace: a.Namespace, Name: m.WorkloadName(a.RunID, a.Number),
+		Logical: m.Name(), RunID: a.RunID, Attempt: a.Number, Owner: a.Owner, KeepFor: defaultKeepFor,
 	}
-	r.templates = workloadKindOf(r.workload).templates(r.workload)
+	if m.spec.KeepFor != nil {
+		ref.KeepFor = *m.spec.KeepFor
+	}
+	env := map[string]string{run.EnvRunID: a.RunID, run.EnvWorkload: ref.Name, run.EnvAttempt: strconv.Itoa(a.Number)}
+	if m.spec.Results.PVC != "" {
+		env[run.EnvResults] = resultsMount
+	}
+	maps.Copy(env, m.spec.Env)
+
+	workload := m.workload.Clone()
+	r := &rendering{
+		Attempt:          &kind.Attempt{Report: m.report.Clone(), Spec: m.spec, Ref: ref, Workload: workload, Templates: m.kind.Templates(workload), Env: env},
+		attempt:          a,
+		names:            m.kind.Names(workload),
+		writtenNamespace: m.namespace,
+	}
 	for _, doc := range m.companions {
-		if kinds[doc.kind].shared {
-			r.shared = append(r.shared, doc.clone())
+		if isShared(doc) {
+			r.shared = append(r.shared, doc.Clone())
 		} else {
-			r.companions = append(r.companions, doc.clone())
+			r.Companions = append(r.Companions, doc.Clone())
 		}
 	}
-	r.env = map[string]string{run.EnvRunID: a.RunID, run.EnvWorkload: r.ref.Name, run.EnvAttempt: strconv.Itoa(a.Number)}
-	if m.spec.Results.PVC != "" {
-		r.env[run.EnvResults] = resultsMount
-	}
-	maps.Copy(r.env, m.spec.Env)
 	return r
-}
-
-// identity returns the labels that this attempt's pods have and no others do.
-func (r *rendering) identity() map[string]string {
-	return map[string]string{
-		run.LabelName: nameLabel(r.ref.Logical), run.LabelRunID: r.ref.RunID, run.LabelAttempt: strconv.Itoa(r.ref.Attempt),
-	}
 }
 
 // mark writes the namespace, the labels and the annotations.
 func (r *rendering) mark() {
-	owned := slices.Concat([]*document{r.workload}, r.companions)
+	owned := r.owned()
 	for _, doc := range slices.Concat(owned, r.shared) {
-		r.label(doc.at("metadata", "labels"))
-		doc.unstructured().SetNamespace(r.attempt.Namespace)
+		r.label(doc.At("metadata", "labels"))
+		doc.Unstructured().SetNamespace(r.attempt.Namespace)
 	}
 	for _, doc := range owned {
-		r.annotate(doc.at("metadata", "annotations"))
+		r.annotate(doc.At("metadata", "annotations"))
 	}
-	for _, t := range r.templates {
-		r.label(t.at("metadata", "labels"))
-		r.annotate(t.at("metadata", "annotations"))
+	templates := r.ChildTemplates
+	for _, t := range r.Templates {
+		templates = append(templates, t.Field)
+	}
+	for _, t := range templates {
+		r.label(t.At("metadata", "labels"))
+		r.annotate(t.At("metadata", "annotations"))
 	}
 }
 
 // annotate gives an object all that the reaper needs, should it be the last that is left of the run.
-func (r *rendering) annotate(annotations field) {
-	annotations.setAll(r.attempt.Annotations)
-	annotations.setAll(map[string]string{
-		wire.AnnotationWorkload: r.ref.Name,
-		wire.AnnotationCleanup:  string(r.cleanup()),
-		wire.AnnotationKeepFor:  r.ref.KeepFor.String(),
+func (r *rendering) annotate(annotations document.Field) {
+	annotations.SetAll(r.attempt.Annotations)
+	annotations.SetAll(map[string]string{
+		wire.AnnotationWorkload: r.Ref.Name,
+		wire.AnnotationCleanup:  string(r.Cleanup()),
+		wire.AnnotationKeepFor:  r.Ref.KeepFor.String(),
 	})
-	r.own(annotations)
+	r.Own(annotations)
 }
 
-func (r *rendering) label(labels field) {
-	if !labels.at(managedByLabel).exists() {
-		labels.at(managedByLabel).set("runtender")
+func (r *rendering) label(labels document.Field) {
+	if !labels.At(managedByLabel).Exists() {
+		labels.At(managedByLabel).Set("runtender")
 	}
-	labels.setAll(r.spec.Labels)
-	labels.setAll(r.identity())
+	labels.SetAll(r.Spec.Labels)
+	labels.SetAll(r.Identity())
 }
 
-func (r *rendering) own(annotations field) {
-	if r.attempt.Owner != "" {
-		annotations.at(wire.AnnotationOwner).set(r.attempt.Owner)
-	}
-}
-
-func (r *rendering) objects() (*Objects, error) {
-	objects := &Objects{Workload: r.workload.unstructured(), Ref: r.ref, Warnings: r.warnings.list()}
-	for _, doc := range r.companions {
-		object := doc.unstructured()
-		objects.Companions = append(objects.Companions, object)
-		objects.Ref.Companions = append(objects.Ref.Companions, wire.Companion{Kind: doc.kind, Name: object.GetName()})
+func (r *rendering) objects(k kind.Kind) (*Objects, error) {
+	objects := &Objects{Kind: k, Workload: r.Workload.Unstructured(), Ref: r.Ref, Warnings: r.Warnings()}
+	for _, doc := range r.Companions {
+		companion := doc.Unstructured()
+		objects.Companions = append(objects.Companions, companion)
+		objects.Ref.Companions = append(objects.Ref.Companions, wire.Companion{Kind: doc.Kind, Name: companion.GetName()})
 	}
 	for _, doc := range r.shared {
-		objects.Shared = append(objects.Shared, doc.unstructured())
+		objects.Shared = append(objects.Shared, doc.Unstructured())
 	}
-	for _, t := range r.templates {
+	for _, t := range r.Templates {
 		// Decoded as the API server does, so that a policy sees the pod that would run.
 		var pod corev1.PodSpec
-		data, err := json.Marshal(t.at("spec").value())
+		data, err := json.Marshal(t.At("spec").Value())
 		if err == nil {
 			err = strictjson.UnmarshalCaseSensitivePreserveInts(data, &pod)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("decoding %s of %s: %w", t.path(), r.workload, err)
+			return nil, fmt.Errorf("decoding %s of %s: %w", t.Path(), r.Workload, err)
 		}
 		objects.Pods = append(objects.Pods, pod)
 	}

@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/ids"
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -45,7 +48,7 @@ func TestRefDescribesTheAttempt(t *testing.T) {
 			{Kind: kindConfigMap, Name: "train-k3x9q2m7ab-2-settings"},
 			{Kind: kindSecret, Name: "train-k3x9q2m7ab-2-token"},
 			{Kind: kindService, Name: "train-k3x9q2m7ab-2-peers"},
-			{Kind: kindNetworkPolicy, Name: "train-k3x9q2m7ab-2"},
+			{Kind: "NetworkPolicy", Name: "train-k3x9q2m7ab-2"},
 		},
 		Container: "train", Gang: true, KeepFor: run.Duration(24 * time.Hour),
 		Restore: []byte(`{"spec":{"ttlSecondsAfterFinished":null}}`),
@@ -94,7 +97,7 @@ func TestJobFields(t *testing.T) {
 }
 
 func TestADryRunHasNoNamespaceOrOwner(t *testing.T) {
-	printed, err := render(t, fixture(t, "rayjob"), run.Spec{}, Attempt{RunID: wire.DryRunID, Number: 1}).YAML()
+	printed, err := render(t, fixture(t, "rayjob"), run.Spec{}, Attempt{RunID: ids.DryRun, Number: 1}).YAML()
 	require.NoError(t, err)
 	assert.NotContains(t, printed, "namespace")
 	assert.NotContains(t, printed, wire.AnnotationOwner)
@@ -159,8 +162,8 @@ func TestOnlyAServiceForOurPodsIsNarrowed(t *testing.T) {
 		{fixture(t, "rayjob"), "{ray.io/cluster: other}", false},
 	} {
 		service := "{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {selector: " + test.selector + "}}"
-		rendered := &document{object: render(t, documents(test.workload, service), run.Spec{}, first).Companions[0].Object}
-		assert.Equal(t, test.narrowed, rendered.at("spec", "selector", run.LabelRunID).exists(), test.selector)
+		rendered := document.New(render(t, documents(test.workload, service), run.Spec{}, first).Companions[0].Object)
+		assert.Equal(t, test.narrowed, rendered.At("spec", "selector", run.LabelRunID).Exists(), test.selector)
 	}
 }
 
@@ -260,7 +263,7 @@ func TestAJobsTTLIsPushedBack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects := render(t, fixture(t, "job", test.patch), test.spec, first)
-			assertField(t, test.ttl, objects.Workload, "spec."+ttlField)
+			assertField(t, test.ttl, objects.Workload, "spec."+kind.TTLField)
 			assert.Equal(t, test.keepFor, objects.Ref.KeepFor.String())
 			assert.Equal(t, test.keepFor, objects.Workload.GetAnnotations()[wire.AnnotationKeepFor])
 			assert.Equal(t, test.restore, string(objects.Ref.Restore))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/runtender/runtender/internal/kind/all"
 	"github.com/runtender/runtender/run"
 )
 
@@ -55,12 +56,19 @@ func New(registry prometheus.Registerer) (*Metrics, error) {
 		return nil, fmt.Errorf("register metrics: %w", err)
 	}
 	// A series that starts at zero lets an alert see its first increase.
-	m.active.WithLabelValues(run.KindJob)
-	m.active.WithLabelValues(run.KindRayJob)
+	for _, workload := range all.Workloads() {
+		m.active.WithLabelValues(workload.Kind)
+	}
 	m.teardowns.WithLabelValues(string(run.TeardownIncomplete))
 	m.sweeps.WithLabelValues(result(nil))
 	m.sweeps.WithLabelValues(result(errors.ErrUnsupported))
 	return m, nil
+}
+
+// Discard returns metrics that go nowhere.
+func Discard() *Metrics {
+	m, _ := New(nil) // only registering can fail
+	return m
 }
 
 // Watching counts a run as active until done is called.

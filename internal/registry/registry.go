@@ -89,8 +89,8 @@ func (r *Registry) register(ctx context.Context) error {
 type Fate struct {
 	// Open is true while the run's workflow may still act.
 	Open bool
-	// Cut is true if it was terminated or timed out, and so ran no cleanup.
-	Cut bool
+	// Terminated is true if it was terminated or timed out, and so ran no cleanup.
+	Terminated bool
 	// Status is from the memo, and zero if Temporal has forgotten the run.
 	Status run.Status
 }
@@ -115,7 +115,7 @@ func (r *Registry) Fate(ctx context.Context, workflowID, owner string) (Fate, er
 	case enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED, enumspb.WORKFLOW_EXECUTION_STATUS_FAILED, enumspb.WORKFLOW_EXECUTION_STATUS_CANCELED:
 		return Fate{Status: status}, nil
 	case enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED, enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT:
-		return Fate{Cut: true, Status: status}, nil
+		return Fate{Terminated: true, Status: status}, nil
 	default:
 		return Fate{Open: true, Status: status}, nil
 	}

@@ -14,7 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/runtender/runtender/internal/cluster"
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/object"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/internal/workload"
 	"github.com/runtender/runtender/run"
@@ -27,15 +28,15 @@ const (
 )
 
 var (
-	secrets  = cluster.Source[metav1.PartialObjectMetadata]{Kind: cluster.Secret}
-	accounts = cluster.Source[corev1.ServiceAccount]{Kind: cluster.ServiceAccount}
+	secrets  = object.Source[metav1.PartialObjectMetadata]{Type: object.Secret}
+	accounts = object.Source[corev1.ServiceAccount]{Type: object.ServiceAccount}
 )
 
 // Named returns the Secrets that an object refers to, sorted. It goes by the names of fields, so
-// it covers every volume type, KubeRay's own references, and fields newer than our types.
-func Named(object map[string]any) []string {
+// it covers every volume type, an operator's own references, and fields newer than our types.
+func Named(body map[string]any) []string {
 	found := map[string]bool{}
-	walk("", object, found)
+	walk("", body, found)
 	delete(found, "")
 	return slices.Sorted(maps.Keys(found))
 }
@@ -67,26 +68,28 @@ var (
 	freeForm   = []string{"metadata", "nodeSelector", "matchLabels", "rayStartParams", "volumeAttributes", "options", "status"}
 )
 
-// OfPod returns the Secrets that a pod uses, those that admission added included.
-func OfPod(pod *corev1.Pod) []string {
+// ofPod returns the Secrets that a pod uses, those that admission added included.
+func ofPod(pod *corev1.Pod) []string {
 	spec, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod.Spec) // a typed object always converts
 	return Named(spec)
 }
 
-// OfAccount returns the pull secrets that a service account gives its pods, where it may be read.
-func OfAccount(ctx context.Context, r cluster.Reader, namespace, name string) ([]string, error) {
-	account, err := accounts.Get(ctx, r, namespace, name)
-	if account == nil {
-		if cluster.Unavailable(err) {
-			err = nil // the pods will show them
+// CheckBeforeCreate returns nil if the run may use the Secrets that its manifest names, and the pull
+// secrets of the service accounts. One that does not exist is not denied, and an error decides nothing.
+func CheckBeforeCreate(ctx context.Context, r object.Reader, ref wire.Ref, serviceAccounts []string) (*Denial, error) {
+	names := slices.Clone(ref.Secrets)
+	for _, name := range serviceAccounts {
+		switch read := accounts.Get(ctx, r, ref.Namespace, name); read.Answer {
+		case object.Found:
+			for _, secret := range read.Object.ImagePullSecrets {
+				names = append(names, secret.Name)
+			}
+		case object.Absent, object.Forbidden: // the pods will show its pull secrets
+		case object.Unanswered:
+			return nil, read.Err
 		}
-		return nil, err
 	}
-	var names []string
-	for _, secret := range account.ImagePullSecrets {
-		names = append(names, secret.Name)
-	}
-	return names, nil
+	return check(ctx, r, ref, names)
 }
 
 // Denial is the policy's refusal.
@@ -96,16 +99,14 @@ type Denial struct {
 	Digest string
 }
 
-// Check returns nil if the run may use the Secrets. One that does not exist is not denied,
-// and an error decides nothing.
-func Check(ctx context.Context, r cluster.Reader, ref wire.Ref, names []string) (*Denial, error) {
+func check(ctx context.Context, r object.Reader, ref wire.Ref, names []string) (*Denial, error) {
 	var causes, versions []string
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		secret, err := secrets.Get(ctx, r, ref.Namespace, name)
+		secret, err := secrets.Get(ctx, r, ref.Namespace, name).OrError()
 		if err != nil {
 			return nil, err
 		}
-		if secret == nil || workload.MadeFor(ref, secret) {
+		if secret == nil || workload.MadeFor(ref, object.Meta{Type: object.Secret, Object: secret}) {
 			continue
 		}
 		if why := refusal(secret.Labels, ref.Logical); why != "" {
@@ -120,7 +121,7 @@ func Check(ctx context.Context, r cluster.Reader, ref wire.Ref, names []string) 
 		Digest: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(strings.Join(versions, "\n")))),
 		Cause: wire.Cause{
 			Reason:  run.ReasonSecretDenied,
-			Message: wire.Clip(strings.Join(causes, "; ")),
+			Message: clip.Text(strings.Join(causes, "; ")),
 			Hint:    fmt.Sprintf("have it labelled either %s=%s or %s=true", labelOwner, ref.Logical, labelShared),
 		},
 	}, nil

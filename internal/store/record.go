@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/runtender/runtender/internal/selector"
 	"github.com/runtender/runtender/run"
 )
 
@@ -47,7 +48,7 @@ func (s *Store) PutRecord(ctx context.Context, status run.Status) error {
 	// The age counts down, so that a listing starts with the newest.
 	age := math.MaxInt64 - max(status.CreatedAt.UnixMilli(), 0)
 	entry := fmt.Sprintf("%019d_%s_%s", age, element(status.ID), element(status.Owner))
-	names := append(exactNames(status), status.Name)
+	names := append(selector.ExactNames(status), status.Name)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if name == "" {
@@ -74,23 +75,18 @@ func (s *Store) Record(ctx context.Context, runID, owner string) (run.Status, er
 	return run.Status{}, fmt.Errorf("run %s is %w %s", runID, ErrNotFound, s)
 }
 
-// Find returns the runs that a selector names, newest first and at most 100. It tries the selector
-// as a workflow ID or workload name, then as a run ID, then as a logical name. No match is no error.
-func (s *Store) Find(ctx context.Context, selector string) ([]run.Status, error) {
-	named, err := s.withName(ctx, selector)
+// Find returns the runs that a selector names, newest first and at most 100. No match is no error.
+func (s *Store) Find(ctx context.Context, text string) ([]run.Status, error) {
+	named, err := s.withName(ctx, text)
 	if err != nil {
 		return nil, err
 	}
-	exact := slices.DeleteFunc(slices.Clone(named), func(status run.Status) bool {
-		return !slices.Contains(exactNames(status), selector)
-	})
-	if len(exact) > 0 {
-		return exact, nil
+	identified, err := s.withID(ctx, text)
+	if err != nil {
+		return nil, err
 	}
-	if found, err := s.withID(ctx, selector); err != nil || len(found) > 0 {
-		return found, err
-	}
-	return named, nil
+	named = slices.DeleteFunc(named, func(status run.Status) bool { return status.ID == text }) // which identified has
+	return selector.Best(text, "", slices.Concat(named, identified), func(status run.Status) run.Status { return status }), nil
 }
 
 func (s *Store) withID(ctx context.Context, runID string) ([]run.Status, error) {
@@ -162,15 +158,6 @@ func (s *Store) record(ctx context.Context, key string) (run.Status, error) {
 		return run.Status{}, fmt.Errorf("read the record %s/%s: %w", s, key, err)
 	}
 	return r.Status, nil
-}
-
-// exactNames returns the names that select one run, as opposed to its logical name.
-func exactNames(status run.Status) []string {
-	names := []string{status.WorkflowID, status.Workload}
-	for _, attempt := range status.Attempts {
-		names = append(names, attempt.Workload)
-	}
-	return names
 }
 
 func recordKey(id, owner string) string { return "records/" + id + "/" + owner + ".json" }

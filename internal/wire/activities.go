@@ -6,7 +6,7 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-// RecordTries bounds Record by tries, not by time, so that a spell with no worker costs it nothing.
+// RecordTries bounds Record by tries, not by time, so that time with no worker costs it nothing.
 const RecordTries = 3
 
 // Lease bounds a step that runs as a local activity. The server knows nothing of such a step, so
@@ -15,6 +15,9 @@ type Lease struct {
 	// NotAfter is the last moment for a request, by Temporal's clock. Zero in an ordinary activity.
 	NotAfter time.Time `json:"notAfter,omitzero"`
 }
+
+// Inline reports whether the step runs as a local activity.
+func (l Lease) Inline() bool { return !l.NotAfter.IsZero() }
 
 // SubmitInput asks for one attempt's objects to exist.
 type SubmitInput struct {
@@ -37,8 +40,8 @@ type SubmitResult struct {
 	Report Report `json:"report"`
 	// Absent is true when it is certain that the workload does not exist.
 	Absent bool `json:"absent,omitempty"`
-	// Slow is true when the cluster gave no definite answer, so the next try needs more time.
-	Slow bool `json:"slow,omitempty"`
+	// Unanswered is true when the cluster gave no definite answer, so the workload may or may not exist.
+	Unanswered bool `json:"slow,omitempty"`
 	// Searchable is true when the search attributes are registered.
 	Searchable bool `json:"searchable,omitempty"`
 }
@@ -90,9 +93,9 @@ type TeardownInput struct {
 	// Goal is Deleted, Retained, Archived or Skipped.
 	Goal        run.TeardownState `json:"goal"`
 	RetainUntil time.Time         `json:"retainUntil,omitzero"`
-	// Finished and Prompt are as in [Report].
+	// Finished and Idle are as in [Report].
 	Finished bool `json:"finished,omitempty"`
-	Prompt   bool `json:"prompt,omitempty"`
+	Idle     bool `json:"prompt,omitempty"`
 	// Absent is as in [SubmitResult]: there can be only companions.
 	Absent bool `json:"absent,omitempty"`
 	// Timeout counts from the first delete. Zero waits for ever.
@@ -104,20 +107,6 @@ type TeardownResult struct {
 	run.Teardown
 	// Error is the last failure of an incomplete teardown.
 	Error string `json:"error,omitempty"`
-}
-
-// TeardownFor applies the cleanup policy to an attempt that ended with the verdict.
-func TeardownFor(ref Ref, verdict Report, policy run.Cleanup, now time.Time) TeardownInput {
-	in := TeardownInput{Ref: ref, Goal: run.TeardownDeleted, Finished: verdict.Finished, Prompt: verdict.Prompt}
-	until := verdict.Since.Add(time.Duration(ref.KeepFor))
-	switch {
-	case verdict.Reason == run.ReasonSecretDenied, ref.UID == "":
-	case policy == run.CleanupNever:
-		in.Goal = run.TeardownSkipped
-	case policy != run.CleanupAlways && verdict.Phase == run.Failed && verdict.Finished && ref.KeepFor > 0 && until.After(now):
-		in.Goal, in.RetainUntil = run.TeardownRetained, until
-	}
-	return in
 }
 
 // RecordInput asks for a run's outcome to be written down outside Temporal.

@@ -1,12 +1,7 @@
-// Package wire holds what crosses a process boundary and is not public API: the names and
-// payloads of activities, the memo, and the annotations. Histories and clusters keep these
-// values, so a field may be added but never renamed or given a new meaning.
+// Package wire declares what is stored and is not public API: the names and payloads of
+// activities, the memo, and the annotations. It decides nothing. Histories and clusters keep these
+// values, so a JSON field may be added but never renamed or given a new meaning.
 package wire
-
-import (
-	"crypto/sha256"
-	"strings"
-)
 
 // The activities.
 const (
@@ -23,6 +18,10 @@ func AwaitQueue(queue string) string { return queue + "-await" }
 
 // MemoStatus is the memo key of a run's status, less its logs, its output and the messages of attempts.
 const MemoStatus = "runtender"
+
+// MemoChecked is the memo key with which a Go caller says that it has validated the input.
+// A worker that cannot read such an input is older than the caller; the input has no typing error.
+const MemoChecked = "runtender.checked"
 
 // The search attributes, all keywords. A run sets them only where all are registered.
 const (
@@ -56,17 +55,3 @@ const (
 
 // Forever is the retention of an archived workload.
 const Forever = "forever"
-
-// DryRunID is the run ID of a client dry run.
-const DryRunID = "0000000000"
-
-// DeriveID hashes its parts into a run ID.
-func DeriveID(parts ...string) string {
-	const alphabet = "abcdefghijklmnopqrstuvwxyz0123456789"
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	id := make([]byte, len(DryRunID))
-	for i := range id {
-		id[i] = alphabet[(int(sum[2*i])<<8|int(sum[2*i+1]))%len(alphabet)]
-	}
-	return string(id)
-}

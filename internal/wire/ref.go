@@ -20,7 +20,7 @@ type Ref struct {
 
 	// Companions are the renamed objects that go when the workload goes.
 	Companions []Companion `json:"companions,omitempty"`
-	// Container is a Job's main container, whose output and exit code are the run's.
+	// Container is the main container, whose output and exit code are the run's.
 	Container string `json:"container,omitempty"`
 	// Decisive is true when the first exit of Container decides the attempt.
 	Decisive bool `json:"decisive,omitempty"`
@@ -36,6 +36,11 @@ type Ref struct {
 	Secrets []string `json:"secrets,omitempty"`
 }
 
+// LogAttrs returns the keys and values that name the attempt in a log.
+func (r Ref) LogAttrs() []any {
+	return []any{"run", r.RunID, "namespace", r.Namespace, "workload", r.Name}
+}
+
 // Companion is an object in the workload's namespace.
 type Companion struct {
 	Kind string `json:"kind"`
@@ -44,12 +49,13 @@ type Companion struct {
 
 // RefOf returns what a status tells of one of its attempts, counted from 1.
 func RefOf(status run.Status, attempt int) Ref {
-	ref := Ref{
-		Kind: status.Kind, Namespace: status.Namespace, Name: run.WorkloadName(status.Name, status.ID, attempt),
-		Logical: status.Name, RunID: status.ID, Attempt: attempt, Owner: status.Owner,
-	}
-	if attempt >= 1 && attempt <= len(status.Attempts) {
+	ref := Ref{Kind: status.Kind, Namespace: status.Namespace, Logical: status.Name, RunID: status.ID, Attempt: attempt, Owner: status.Owner}
+	switch {
+	case attempt >= 1 && attempt <= len(status.Attempts):
+		ref.Name = status.Attempts[attempt-1].Workload
 		ref.UID = status.Attempts[attempt-1].UID
+	case attempt == 1: // which the starter has named before any worker has
+		ref.Name = status.Workload
 	}
 	return ref
 }
@@ -60,14 +66,6 @@ type Container struct {
 	Name string `json:"name"`
 }
 
-// Driver is where a Ray job's own log is to be had when no container prints it:
-// from the dashboard in the head pod.
-type Driver struct {
-	Pod   string
-	Port  int32
-	JobID string
-}
-
-// GroupContainer names a container of a pod template, as "<group>/<container>". The group is
-// empty for a Job, "headgroup" for a Ray head, and otherwise the name of a Ray worker group.
+// GroupContainer names a container of a pod template, as "<group>/<container>". A kind names
+// its own groups; that of a workload with only one template is empty.
 func GroupContainer(group, container string) string { return group + "/" + container }

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"slices"
 	"time"
 
 	"github.com/runtender/runtender/run"
@@ -36,8 +35,8 @@ type Report struct {
 	FailsAt time.Time `json:"failsAt,omitzero"`
 	// Finished is true when Kubernetes itself has ended the workload, so that nothing of it can start again.
 	Finished bool `json:"finished,omitempty"`
-	// Prompt is true when, besides, it has no pod to stop, so that its teardown takes but a moment.
-	Prompt bool `json:"prompt,omitempty"`
+	// Idle is true when it is finished and has no pod to stop, so that its teardown is quick.
+	Idle bool `json:"prompt,omitempty"`
 
 	Generation int64     `json:"generation,omitempty"`
 	Output     string    `json:"output,omitempty"`
@@ -59,13 +58,13 @@ type Memory struct {
 	// StartedAt is when the user's code first started.
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	// Problems are those whose grace is running.
-	Problems map[run.Reason]Spell `json:"problems,omitempty"`
+	Problems map[run.Reason]ProblemPeriod `json:"problems,omitempty"`
 	// Failures are those of pods that may be gone by the verdict.
 	Failures []Failure `json:"failures,omitempty"`
 }
 
-// Spell is how long a problem has lasted.
-type Spell struct {
+// ProblemPeriod is how long a problem has lasted.
+type ProblemPeriod struct {
 	Since time.Time `json:"since"`
 	// GoneAt is when the problem went out of sight, as it does while a pod is replaced.
 	GoneAt time.Time `json:"goneAt,omitzero"`
@@ -78,8 +77,10 @@ type Failure struct {
 	// UID tells apart pods of one name, as the heads of KubeRay 1.4 are.
 	UID string    `json:"uid"`
 	At  time.Time `json:"at"`
-	// Group is a Ray pod's group, or an Indexed Job's index.
+	// Group is the pod's completion index if it has one, and otherwise the group of its template.
 	Group string `json:"group,omitempty"`
+	// Controller is the UID of the pod's controller, which tells apart the Jobs of one workload.
+	Controller string `json:"controller,omitempty"`
 	// Deaths counts the container's earlier runs too.
 	Deaths int32 `json:"deaths,omitempty"`
 	// Deleted is true when all that is known is that somebody, or some controller, deleted the pod.
@@ -94,35 +95,4 @@ type Limits struct {
 	// SpareInit keeps running init containers from counting towards Start.
 	SpareInit bool                        `json:"spareInit,omitempty"`
 	Grace     map[run.Reason]run.Duration `json:"grace,omitempty"`
-}
-
-// QueueTimeout is the cause of a run that was still waiting at its queue timeout.
-func QueueTimeout(limit run.Duration, waiting string) Cause {
-	return Cause{
-		Reason:  run.ReasonQueueTimeout,
-		Message: "still queued after " + limit.String() + ": " + waiting,
-		Hint:    "free what it waits for, or raise --queue-timeout",
-	}
-}
-
-// StartTimeout is the cause of a run that had not started by its start timeout.
-func StartTimeout(limit run.Duration, waiting string) Cause {
-	return Cause{
-		Reason:  run.ReasonStartTimeout,
-		Message: "not running after " + limit.String() + ": " + waiting,
-		Hint:    "mend what holds it up, or raise --start-timeout",
-	}
-}
-
-// Terminated completes the last known status of a run whose workflow was terminated or timed out.
-// A final phase stands.
-func Terminated(status run.Status, at time.Time) run.Status {
-	if status.Phase.Final() {
-		return status
-	}
-	status.Phase, status.Reason, status.FailsAt = run.Failed, run.ReasonTerminated, time.Time{}
-	status.Message = "the run's workflow was terminated or timed out, so its teardown fell to the reaper"
-	status.Hint = "to end a run and keep its evidence, use runtender cancel"
-	status.Timeline = append(slices.Clone(status.Timeline), run.Transition{Phase: run.Failed, At: at.UTC()})
-	return status
 }

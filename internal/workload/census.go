@@ -7,8 +7,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/runtender/runtender/internal/cluster"
-	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/object"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -18,97 +19,142 @@ type Trace struct {
 	Ref wire.Ref
 	// Annotations are those of the workload, or else of something that outlived it.
 	Annotations map[string]string
-	// Orphaned is true when the workload has gone, or never came.
+	// Orphaned is true when the workload has gone, or never came. Ref.Kind may then be a guess.
 	Orphaned bool
 	// Deleting is true when the workload has been deleted and has yet to go.
 	Deleting  bool
 	CreatedAt time.Time
 }
 
-// Census finds every attempt that has a workload, a RayCluster, a pod or a companion in a namespace.
-// It skips the kinds that may not be read.
-func Census(ctx context.Context, r cluster.Reader, namespace string) ([]Trace, error) {
-	var objects []cluster.Object
-	err := collect(ctx, r, namespace, &objects, jobs)
-	if err == nil {
-		err = collect(ctx, r, namespace, &objects, rayJobs)
-	}
-	if err == nil {
-		err = collect(ctx, r, namespace, &objects, rayClusters)
-	}
-	if err == nil {
-		err = collect(ctx, r, namespace, &objects, pods)
-	}
-	for _, kind := range []cluster.Kind{cluster.ConfigMap, cluster.Secret, cluster.Service, cluster.NetworkPolicy} {
-		if err == nil {
-			err = collect(ctx, r, namespace, &objects, cluster.Source[metav1.PartialObjectMetadata]{Kind: kind, Labels: run.LabelRunID})
+// Census finds every attempt that has a workload, a child of one, a pod or a companion in a namespace.
+// It skips the types that are not installed or may not be read. With an error it still returns what it found.
+func Census(ctx context.Context, r object.Reader, namespace string) ([]Trace, error) {
+	c := &census{reader: r, namespace: namespace, index: map[attemptKey]int{}}
+	var readable []kind.Kind
+	for _, k := range all.Kinds() {
+		workloads, answer := c.list(ctx, k.Info().Workloads)
+		if answer == object.Found {
+			readable = append(readable, k)
+		}
+		for _, workload := range workloads {
+			c.addWorkload(workload)
 		}
 	}
-	return trace(objects), err
+	for _, k := range readable {
+		for _, source := range k.Info().Children {
+			children, _ := c.list(ctx, source)
+			for _, child := range children {
+				c.addChild(k, child)
+			}
+		}
+	}
+	pods, _ := c.list(ctx, kind.Pods)
+	for _, pod := range pods {
+		c.addPod(pod)
+	}
+	for _, t := range object.Companions() {
+		companions, _ := c.list(ctx, object.Source[metav1.PartialObjectMetadata]{Type: t, Labels: run.LabelRunID})
+		for _, companion := range companions {
+			c.addCompanion(companion)
+		}
+	}
+	return c.traces, c.err
 }
 
-func collect[T any, P interface {
-	*T
-	metav1.Object
-}](ctx context.Context, r cluster.Reader, namespace string, into *[]cluster.Object, from cluster.Source[T]) error {
-	found, err := from.List(ctx, r, namespace, cluster.Everything)
-	for _, object := range found {
-		*into = append(*into, cluster.Object{Kind: from.Kind, Object: P(object)})
+type attemptKey struct{ namespace, workload, owner string }
+
+// census groups objects by attempt. The first object of an attempt describes it, so workloads must come first.
+type census struct {
+	reader    object.Reader
+	namespace string
+	traces    []Trace
+	index     map[attemptKey]int
+	err       error
+}
+
+// list reads nothing more once a read has gone unanswered, as all that follows would look orphaned.
+func (c *census) list(ctx context.Context, from object.AnySource) ([]object.Meta, object.Answer) {
+	if c.err != nil {
+		return nil, object.Unanswered
 	}
-	if cluster.Unavailable(err) {
+	found, err := object.ListAll(ctx, c.reader, from, c.namespace)
+	answer := object.AnswerOf(err)
+	if answer == object.Unanswered {
+		c.err = err
+	}
+	return found, answer
+}
+
+func (c *census) addWorkload(workload object.Meta) {
+	ref := refOf(workload, workload.Type.Kind)
+	if ref.Name != workload.GetName() { // a copy of a workload has its annotations, but not its name
+		return
+	}
+	ref.UID = string(workload.GetUID())
+	if trace := c.traceOf(ref, workload); trace != nil {
+		trace.Orphaned = false
+		trace.Deleting = workload.Deleting()
+	}
+}
+
+func (c *census) addChild(k kind.Kind, child object.Meta) {
+	if ref := refOf(child, k.Info().Type().Kind); k.Made(ref, child) {
+		c.traceOf(ref, child)
+	}
+}
+
+func (c *census) addPod(pod object.Meta) {
+	if metav1.GetControllerOfNoCopy(pod) == nil { // any other goes with its controller
+		c.traceOf(refOf(pod, kindThatMade(pod)), pod)
+	}
+}
+
+func (c *census) addCompanion(companion object.Meta) {
+	if trace := c.traceOf(refOf(companion, kindThatMade(companion)), companion); trace != nil {
+		trace.Ref.Companions = append(trace.Ref.Companions, wire.Companion{Kind: companion.Type.Kind, Name: companion.GetName()})
+	}
+}
+
+// traceOf returns the attempt's trace, and starts it from the object if need be. It is nil for an object that is no run's.
+func (c *census) traceOf(ref wire.Ref, o object.Meta) *Trace {
+	if ref.Owner == "" || ref.Name == "" {
 		return nil
 	}
-	return err
+	key := attemptKey{ref.Namespace, ref.Name, ref.Owner}
+	if _, known := c.index[key]; !known {
+		c.index[key] = len(c.traces)
+		c.traces = append(c.traces, Trace{Ref: ref, Annotations: o.GetAnnotations(), CreatedAt: o.GetCreationTimestamp().Time, Orphaned: true})
+	}
+	return &c.traces[c.index[key]]
 }
 
-// trace groups objects by attempt. Workloads must come first.
-func trace(objects []cluster.Object) []Trace {
-	var traces []Trace
-	index := map[[3]string]int{}
-	for _, object := range objects {
-		if object.Kind == cluster.Pod && metav1.GetControllerOfNoCopy(object) != nil {
-			continue // it goes with its controller
-		}
-		ref, isWorkload := refOf(object), object.Kind == cluster.Job || object.Kind == cluster.RayJob
-		// A copy of a workload has its annotations, but not its name.
-		if ref.Owner == "" || ref.Name == "" || isWorkload && ref.Name != object.GetName() ||
-			object.Kind == cluster.RayCluster && !isClusterName(ref, object.GetName()) {
-			continue
-		}
-		key := [3]string{ref.Namespace, ref.Name, ref.Owner}
-		at, known := index[key]
-		if !known {
-			at, index[key] = len(traces), len(traces)
-			traces = append(traces, Trace{
-				Ref: ref, Annotations: object.GetAnnotations(), CreatedAt: object.GetCreationTimestamp().Time,
-				Orphaned: !isWorkload, Deleting: isWorkload && object.Deleting(),
-			})
-		}
-		if !isWorkload && object.Kind != cluster.RayCluster && object.Kind != cluster.Pod {
-			traces[at].Ref.Companions = append(traces[at].Ref.Companions, wire.Companion{Kind: object.Kind.Name, Name: object.GetName()})
+// kindThatMade returns the kind of workload that an object shows itself to be from, or else the first kind.
+func kindThatMade(o object.Meta) string {
+	controller := metav1.GetControllerOfNoCopy(o)
+	for _, k := range all.Kinds() {
+		name := k.Info().Type().Kind
+		if controller != nil && controller.Kind == name || controller == nil && k.Made(refOf(o, name), o) {
+			return name
 		}
 	}
-	return traces
+	return all.Workloads()[0].Kind
 }
 
-func refOf(object cluster.Object) wire.Ref {
-	labels, annotations := object.GetLabels(), object.GetAnnotations()
+// refOf reads the labels and annotations that every object of a run has.
+func refOf(o object.Meta, workloadKind string) wire.Ref {
+	labels := o.GetLabels()
+	annotations := o.GetAnnotations()
 	attempt, _ := strconv.Atoi(labels[run.LabelAttempt])
 	keepFor, _ := time.ParseDuration(annotations[wire.AnnotationKeepFor])
-	ref := wire.Ref{
-		Kind: run.KindJob, Namespace: object.GetNamespace(), Name: annotations[wire.AnnotationWorkload],
-		Logical: labels[run.LabelName], RunID: labels[run.LabelRunID], Attempt: attempt, Owner: annotations[wire.AnnotationOwner],
-		Queued: true, KeepFor: run.Duration(keepFor),
+	return wire.Ref{
+		Kind:      workloadKind,
+		Namespace: o.GetNamespace(),
+		Name:      annotations[wire.AnnotationWorkload],
+		Logical:   labels[run.LabelName],
+		RunID:     labels[run.LabelRunID],
+		Attempt:   attempt,
+		Owner:     annotations[wire.AnnotationOwner],
+		KeepFor:   run.Duration(keepFor),
+		Queued:    true, // it may have been, and nothing here says
 	}
-	switch object.Kind {
-	case cluster.Job, cluster.RayJob:
-		ref.Kind, ref.UID = object.Kind.Name, string(object.GetUID())
-	case cluster.RayCluster:
-		ref.Kind = run.KindRayJob
-	case cluster.Pod:
-		if labels[diagnose.RayClusterLabel] != "" {
-			ref.Kind = run.KindRayJob
-		}
-	}
-	return ref
 }

@@ -1,85 +1,62 @@
-// Package workload knows which objects make up each kind of workload. Nothing above it asks
-// which kind it has.
+// Package workload reads attempts in a cluster, whatever their kind. It is how the rest of the
+// worker and the command line reach the kinds.
 package workload
 
 import (
 	"context"
-	"fmt"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/runtender/runtender/internal/cluster"
-	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/object"
 	"github.com/runtender/runtender/internal/wire"
-	"github.com/runtender/runtender/run"
 )
 
-// kind is one kind of workload. Both methods only read, and return only what the run owns.
-type kind interface {
-	observe(ctx context.Context, r cluster.Reader, ref wire.Ref, memory wire.Memory) (Observation, error)
-	inventory(ctx context.Context, r cluster.Reader, ref wire.Ref) (Inventory, error)
-}
-
-func kindOf(ref wire.Ref) (kind, error) {
-	switch ref.Kind {
-	case run.KindJob:
-		return job{}, nil
-	case run.KindRayJob:
-		return rayJob{}, nil
-	default:
-		return nil, fmt.Errorf("%q is not a kind of workload", ref.Kind)
-	}
-}
-
-// Observation is one look at an attempt.
-type Observation struct {
-	Reading diagnose.Reading
-	// Found is false if the reader did not have the workload.
-	Found bool
-	// Pods are all of the attempt's, the oldest first.
-	Pods []*corev1.Pod
-	// Main is the container whose log is the run's.
-	Main wire.Container
-	// Driver is set when a Ray job's log must come from the dashboard.
-	Driver *wire.Driver
-}
-
-// Observe looks at an attempt for the first time.
-func Observe(ctx context.Context, r cluster.Reader, ref wire.Ref) (Observation, error) {
-	return ObserveAgain(ctx, r, ref, wire.Memory{})
-}
-
-// ObserveAgain looks at an attempt with what earlier looks remembered.
-func ObserveAgain(ctx context.Context, r cluster.Reader, ref wire.Ref, memory wire.Memory) (Observation, error) {
-	k, err := kindOf(ref)
+// Observe looks at an attempt, with what earlier looks remembered.
+func Observe(ctx context.Context, r object.Reader, ref wire.Ref, memory wire.Memory) (kind.Observation, error) {
+	k, err := all.Named(ref.Kind)
 	if err != nil {
-		return Observation{}, err
+		return kind.Observation{}, err
 	}
-	seen, err := k.observe(ctx, r, ref, memory)
-	seen.Main = seen.Reading.Main
-	return seen, err
+	return k.Gather(ctx, r, ref, memory)
 }
 
-// Inventory is what exists of an attempt.
-type Inventory struct {
-	// Workload is nil if it has gone.
-	Workload *cluster.Object
-	// Compute is what its controller made to run it, other than pods. It goes even when the workload is kept.
-	Compute []cluster.Object
-	Pods    []*corev1.Pod
-	// PodsFirst is true if the workload must not be deleted until its pods have gone.
-	PodsFirst bool
-	// Expiry returns a patch of the workload's spec that has its controller keep it for this long
-	// after it finished, or for ever if that is zero. The patch may be nil.
-	Expiry func(keepFor time.Duration) any
-}
-
-// Take lists what exists of an attempt.
-func Take(ctx context.Context, r cluster.Reader, ref wire.Ref) (Inventory, error) {
-	k, err := kindOf(ref)
+// Inventory lists what exists of an attempt. With an error it still returns what it could read.
+func Inventory(ctx context.Context, r object.Reader, ref wire.Ref) (kind.Inventory, error) {
+	k, err := all.Named(ref.Kind)
 	if err != nil {
-		return Inventory{}, err
+		return kind.Inventory{}, err
 	}
-	return k.inventory(ctx, r, ref)
+	return k.Inventory(ctx, r, ref)
+}
+
+// Lookup reads whatever object has the kind and the name of the attempt's workload. It may be a stranger's.
+func Lookup(ctx context.Context, r object.Reader, ref wire.Ref) object.Result[object.Meta] {
+	k, err := all.Named(ref.Kind)
+	if err != nil {
+		return object.Result[object.Meta]{Err: err}
+	}
+	return object.Lookup(ctx, r, k.Info().Type(), ref.Namespace, ref.Name)
+}
+
+// MadeFor reports whether an object is the run's, or was made by a controller for one of its objects.
+func MadeFor(ref wire.Ref, o object.Meta) bool {
+	k, err := all.Named(ref.Kind)
+	return kind.Owns(ref, o) || err == nil && k.Made(ref, o)
+}
+
+// Warm starts the watches that every worker has the rights for, and returns once they have their
+// first lists. They run for as long as the view is open.
+func Warm(ctx context.Context, view object.View, namespace string) error {
+	sources := []object.AnySource{kind.Pods, kind.Warnings}
+	for _, k := range all.Kinds() {
+		if k.Info().Rights.Required() {
+			sources = append(sources, k.Info().Workloads)
+		}
+	}
+	for _, source := range sources {
+		if _, err := object.ListAll(ctx, view, source, namespace); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,6 +19,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/runtender/runtender/internal/kind/all"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/test/harness"
 )
@@ -48,7 +50,11 @@ spec:
 func chartRunsAJobAndARayJobThroughARollingRestart(t *testing.T) {
 	e := harness.New(t)
 	release := newRelease(t, e)
-	release.deploy("rbac.companions=true,rbac.ray=true,rbac.kueue=true,rbac.nodes=true,rbac.secrets=true")
+	var switches []string
+	for _, feature := range all.Features()[1:] {
+		switches = append(switches, "rbac."+feature.Switch+"=true")
+	}
+	release.deploy(strings.Join(switches, ","))
 	before := release.pods()
 	require.Len(t, before, 2)
 
@@ -88,37 +94,66 @@ func chartRunsAJobAndARayJobThroughARollingRestart(t *testing.T) {
 	release.kubectl("exec", "deployment/runtender", "--", "/runtender", "check", "--namespaces", e.Namespace)
 }
 
-func TestChartGrantsOnlyWhatIsSwitchedOn(t *testing.T) {
+// grantsOf spells rules out, one verb on one resource at a time. The namespace "" is the whole cluster.
+func grantsOf(namespace string, rules []rbacv1.PolicyRule) []string {
+	var grants []string
+	for _, rule := range rules {
+		for _, resource := range rule.Resources {
+			for _, verb := range rule.Verbs {
+				grants = append(grants, fmt.Sprintf("%s %s %v in %q", verb, resource, rule.APIGroups, namespace))
+			}
+		}
+	}
+	return grants
+}
+
+func chartGrants(t *testing.T, e *harness.Env, values string) []string {
+	t.Helper()
+	var grants []string
+	for document := range strings.SplitSeq(renderChart(e, values).OK().Stdout, "\n---\n") {
+		var role rbacv1.Role
+		require.NoError(t, yaml.Unmarshal([]byte(document), &role))
+		grants = append(grants, grantsOf(role.Namespace, role.Rules)...)
+	}
+	return grants
+}
+
+func TestChartGrantsJustTheRightsThatEachFeatureStates(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
-	const required = "jobs pods pods/log events"
-	for _, tt := range []struct {
-		name, values string
-		want         map[string]string // resources by namespace; "" is the whole cluster
-	}{
-		{"by default, Jobs in one namespace", "", map[string]string{"default": required}},
-		{"each namespace gets a role", "namespaces={a,b}", map[string]string{"a": required, "b": required}},
-		{"all namespaces share one", "allNamespaces=true", map[string]string{"": required}},
-		{"nodes alone are cluster-wide", "rbac.nodes=true", map[string]string{"default": required, "": "nodes"}},
-		{"Secrets", "rbac.secrets=true", map[string]string{"default": required + " secrets"}},
-		{"Kueue", "rbac.kueue=true", map[string]string{"default": required + " workloads"}},
-		{"Ray", "rbac.ray=true", map[string]string{"default": required + " rayjobs rayclusters services pods/proxy"}},
-		{"companions", "rbac.companions=true", map[string]string{
-			"default": required + " configmaps services networkpolicies persistentvolumeclaims serviceaccounts",
-		}},
-		{"nothing, for those who grant rights themselves", "rbac.create=false,rbac.nodes=true", map[string]string{}},
-	} {
-		t.Run(tt.name, func(t *testing.T) {
-			got := map[string]string{}
-			for document := range strings.SplitSeq(renderChart(e.For(t), tt.values).OK().Stdout, "\n---\n") {
-				var role rbacv1.Role
-				require.NoError(t, yaml.Unmarshal([]byte(document), &role))
-				for _, rule := range role.Rules {
-					got[role.Namespace] = strings.TrimSpace(got[role.Namespace] + " " + strings.Join(rule.Resources, " "))
-				}
-			}
-			assert.Equal(t, tt.want, got)
-		})
+	required := harness.Rules(all.Features()[0])
+	want := map[string][]string{
+		"":                                  grantsOf("default", required),
+		"namespaces={a,b}":                  slices.Concat(grantsOf("a", required), grantsOf("b", required)),
+		"allNamespaces=true":                grantsOf("", required),
+		"rbac.create=false,rbac.nodes=true": nil,
+	}
+	for _, feature := range all.Features()[1:] {
+		namespace := "default"
+		if feature.ClusterWide {
+			namespace = ""
+		}
+		want["rbac."+feature.Switch+"=true"] = slices.Concat(want[""], grantsOf(namespace, harness.Rules(feature)))
+	}
+	for values, grants := range want {
+		assert.ElementsMatch(t, grants, chartGrants(t, e, values), "with %q", values)
+	}
+}
+
+// Check skips an operator that is not installed, so this test is in the tier that has them all.
+func TestCheckNamesEveryRightOfJobSetRayAndKueue(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	e.StartWorker()
+	denied := e.CLI("check", "--as", "nobody").Exits(4).Stdout
+	granted := e.CLI("check", "--as", e.WorkerUser()).Stdout
+	for _, feature := range all.Features() {
+		var wanted []string
+		for _, rule := range feature.Rules {
+			wanted = append(wanted, strings.Join(rule.Verbs, ", ")+" on "+strings.TrimSuffix(rule.Resource+"."+rule.Group, "."))
+		}
+		assert.Regexp(t, "permissions for "+feature.Name+" .* are missing.*\n  grant, in a \\w+: "+regexp.QuoteMeta(strings.Join(wanted, "; "))+"\n", denied)
+		assert.Contains(t, granted, "✓ permissions for "+feature.Name+" ")
 	}
 }
 

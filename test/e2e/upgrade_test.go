@@ -7,7 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
 
+	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/test/harness"
 )
@@ -91,4 +93,34 @@ func TestUpgradeThatRollsLetsOldAndNewWorkersShareAQueue(t *testing.T) {
 		r.Ends(want)
 	}
 	assert.Len(t, today.Created("jobs"), 7, "one for each attempt")
+}
+
+func TestUpgradeOfTheStarterFirstMakesANewerFieldWaitForANewerWorker(t *testing.T) {
+	t.Parallel()
+	today := harness.New(t)
+	newer := today.Newer()
+	todaysWorker := today.StartWorker()
+	start := func(id string, memo map[string]any) *harness.Run {
+		options := client.StartWorkflowOptions{ID: today.Queue + id, TaskQueue: today.Queue, Memo: memo}
+		_, err := today.Temporal.ExecuteWorkflow(t.Context(), options, run.WorkflowType, map[string]any{"manifest": harness.Job("j").YAML(), "fromTheFuture": true})
+		require.NoError(t, err)
+		return today.Find(options.ID)
+	}
+	asAStarterWould := map[string]any{wire.MemoChecked: true}
+
+	requireRefused(t, start("-typed", nil), run.ReasonInvalidSpec, "fromTheFuture")
+
+	waiting, canceled := start("-waiting", asAStarterWould), start("-canceled", asAStarterWould)
+	first := waiting.Describe().GetExecution().GetRunId()
+	shown := waiting.Until("a second look at the input", func(run.Status) bool { return waiting.Describe().GetExecution().GetRunId() != first })
+	assert.Equal(t, run.ReasonWaitingForWorker, shown.Reason)
+	assert.Contains(t, today.CLI("status", waiting.WorkflowID).OK().Stdout, `needs a newer worker; this one says: unknown field "fromTheFuture"`)
+	today.CLI("cancel", canceled.WorkflowID).OK()
+	canceled.Ends(harness.Outcome{Reason: run.ReasonCanceled})
+	assert.Empty(t, today.Created("jobs"))
+
+	todaysWorker.Stop()
+	newerWorker := newer.StartWorker()
+	assert.Equal(t, shown.Owner, waiting.Ends(harness.Succeeds).Owner)
+	assert.NotContains(t, newerWorker.Stderr(), "TMPRL1100", "it must replay the wait, though it understands the input")
 }

@@ -51,7 +51,7 @@ type Env struct {
 }
 
 // New makes an Env that lasts as long as the test. Its service account has the given rights,
-// or with none given, [AllRights].
+// or with none given, all that a worker can use.
 func New(t testing.TB, rights ...Rights) *Env {
 	t.Helper()
 	name := "e2e-" + strings.ToLower(rand.Text()[:8])
@@ -72,7 +72,7 @@ func New(t testing.TB, rights ...Rights) *Env {
 		"AWS_EC2_METADATA_DISABLED=true",
 	}
 	if len(rights) == 0 {
-		rights = AllRights
+		rights = allRights()
 	}
 	e.Grant(rights...)
 	e.Eventually("the default service account", func() error {

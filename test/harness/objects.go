@@ -5,7 +5,6 @@ package harness
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/object"
 	"github.com/runtender/runtender/run"
 )
 
@@ -28,24 +29,36 @@ var (
 )
 
 // leavable is every resource that a run could leave behind.
-var leavable = []schema.GroupVersionResource{
-	{Group: "batch", Version: "v1", Resource: "jobs"},
-	{Version: "v1", Resource: "pods"},
-	{Version: "v1", Resource: "services"},
-	{Version: "v1", Resource: "configmaps"},
-	{Version: "v1", Resource: "secrets"},
-	{Group: "networking.k8s.io", Version: "v1", Resource: "networkpolicies"},
-	RayJobs, RayClusters, Workloads,
+func leavable() []schema.GroupVersionResource {
+	resources := append(compute(), Workloads)
+	for _, companion := range object.Companions() {
+		resources = append(resources, companion.GroupVersionResource)
+	}
+	return resources
+}
+
+// compute is those of them that run something, or could.
+func compute() []schema.GroupVersionResource {
+	resources := []schema.GroupVersionResource{object.Pod.GroupVersionResource, RayClusters}
+	for _, workload := range all.Workloads() {
+		resources = append(resources, workload.GroupVersionResource)
+	}
+	return resources
 }
 
 // Left lists, as "resource/name", the objects that have the run's ID in their name or label.
 // That takes in what KubeRay and Kueue make for it.
 func (r *Run) Left() []string {
+	r.env.t.Helper()
+	return r.leftOf(leavable())
+}
+
+func (r *Run) leftOf(resources []schema.GroupVersionResource) []string {
 	e := r.env
 	e.t.Helper()
 	require.NotEmpty(e.t, r.ID)
 	var left []string
-	for _, resource := range leavable {
+	for _, resource := range resources {
 		list, err := e.Dynamic.Resource(resource).Namespace(e.Namespace).List(e.t.Context(), metav1.ListOptions{})
 		if apierrors.IsNotFound(err) {
 			continue // not installed
@@ -64,11 +77,7 @@ func (r *Run) Left() []string {
 // the rest, which hold no compute and which Kubernetes collects in the background.
 func (r *Run) RequireGone() {
 	r.env.t.Helper()
-	compute := slices.DeleteFunc(r.Left(), func(object string) bool {
-		resource, _, _ := strings.Cut(object, "/")
-		return !slices.Contains([]string{"jobs", "pods", "rayjobs", "rayclusters"}, resource)
-	})
-	require.Empty(r.env.t, compute, "left behind by %s", r.WorkflowID)
+	require.Empty(r.env.t, r.leftOf(compute()), "left behind by %s", r.WorkflowID)
 	r.AwaitGone()
 }
 

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/stretchr/testify/require"
@@ -36,4 +38,22 @@ func (e *Env) Released() *Env {
 	old := e.With()
 	old.binary = binary
 	return old
+}
+
+// Newer returns the same Env with a binary that is today's but for one more field in the spec, "fromTheFuture".
+func (e *Env) Newer() *Env {
+	e.t.Helper()
+	source := filepath.Join(Root, "run", "spec.go")
+	today, err := os.ReadFile(source)
+	require.NoError(e.t, err)
+	const opening = "type Spec struct {\n"
+	require.Contains(e.t, string(today), opening)
+	changed := e.File("spec.go", strings.Replace(string(today), opening, opening+"FromTheFuture bool `json:\"fromTheFuture,omitempty\"`\n", 1))
+	overlay := e.File("overlay.json", JSON(map[string]any{"Replace": map[string]string{source: changed}}))
+
+	newer := e.With()
+	newer.binary = filepath.Join(e.t.TempDir(), "runtender")
+	out, err := exec.CommandContext(e.t.Context(), "go", "build", "-C", Root, "-overlay", overlay, "-ldflags=-s -w", "-o", newer.binary, "./cmd/runtender").CombinedOutput()
+	require.NoError(e.t, err, "%s", out)
+	return newer
 }

@@ -5,7 +5,6 @@ package harness
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/stretchr/testify/require"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -13,14 +12,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/rbac"
 )
 
-// Rights is one set of the permissions that docs/operations.md lists for a worker.
+// Rights is one feature's permissions, by the name of its switch in the chart. The tests grant just
+// what the product states, which shows that this is enough.
 type Rights string
 
-// The sets. A worker needs only Required.
+// The rights that tests ask for by name. A worker needs only Required.
 const (
-	Required   Rights = "required"
+	Required   Rights = ""
 	Companions Rights = "companions"
 	Secrets    Rights = "secrets"
 	Ray        Rights = "ray"
@@ -28,34 +31,21 @@ const (
 	Nodes      Rights = "nodes"
 )
 
-// AllRights is every set.
-var AllRights = []Rights{Required, Companions, Secrets, Ray, Kueue, Nodes}
-
-var rules = map[Rights][]rbacv1.PolicyRule{
-	Required: {
-		rule("batch", "jobs", "get list watch create patch delete"),
-		rule("", "pods", "get list watch delete"),
-		rule("", "pods/log", "get"),
-		rule("", "events", "list watch create"),
-	},
-	Companions: {
-		rule("", "configmaps services", "get list watch create patch delete"),
-		rule("networking.k8s.io", "networkpolicies", "get list watch create patch delete"),
-		rule("", "persistentvolumeclaims serviceaccounts", "get create"),
-	},
-	Secrets: {rule("", "secrets", "get list watch create patch delete")},
-	Ray: {
-		rule("ray.io", "rayjobs", "get list watch create patch delete"),
-		rule("ray.io", "rayclusters", "get list watch delete"),
-		rule("", "services", "get list delete"),
-		rule("", "pods/proxy", "get"),
-	},
-	Kueue: {rule("kueue.x-k8s.io", "workloads", "get list watch patch delete")},
-	Nodes: {rule("", "nodes", "list watch")},
+func allRights() []Rights {
+	var rights []Rights
+	for _, feature := range all.Features() {
+		rights = append(rights, Rights(feature.Switch))
+	}
+	return rights
 }
 
-func rule(group, resources, verbs string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: strings.Fields(resources), Verbs: strings.Fields(verbs)}
+// Rules returns a feature's rules as a role has them.
+func Rules(feature rbac.Feature) []rbacv1.PolicyRule {
+	var rules []rbacv1.PolicyRule
+	for _, rule := range feature.Rules {
+		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: []string{rule.Resource}, Verbs: rule.Verbs})
+	}
+	return rules
 }
 
 const account = "worker"
@@ -83,14 +73,15 @@ func (e *Env) Grant(rights ...Rights) {
 func (e *Env) GrantIn(namespace string, rights ...Rights) {
 	e.t.Helper()
 	var local []rbacv1.PolicyRule
-	for _, set := range rights {
-		if set != Nodes {
-			local = append(local, rules[set]...)
+	for _, feature := range all.Features() {
+		switch rules := Rules(feature); {
+		case !slices.Contains(rights, Rights(feature.Switch)):
+		case feature.ClusterWide:
+			e.bindInCluster(rules)
+			e.awaitRule("", rules[0])
+		default:
+			local = append(local, rules...)
 		}
-	}
-	if slices.Contains(rights, Nodes) {
-		e.bindInCluster(rules[Nodes])
-		e.awaitRule("", rules[Nodes][0])
 	}
 	if len(local) > 0 {
 		e.bindInNamespace(namespace, local)

@@ -89,7 +89,7 @@ func fill(v reflect.Value, name string) {
 		v.SetMapIndex(key, item)
 	case v.Kind() == reflect.Struct:
 		for field, value := range v.Fields() {
-			if field.IsExported() {
+			if field.IsExported() || field.Anonymous {
 				fill(value, field.Name)
 			}
 		}

@@ -1,0 +1,71 @@
+// Package checkup is runtender check: it tries all that a run needs, and says how to fix what is wrong.
+package checkup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/runtender/runtender/internal/connect"
+	"github.com/runtender/runtender/internal/display"
+)
+
+// Run prints its findings as data, and returns an error if any of them stops runs.
+func Run(ctx context.Context, conn *connect.Connections, printer *display.Printer, scope Scope) error {
+	c := &checkup{conn: conn, print: printer}
+	c.temporal(ctx)
+	c.cluster(ctx, scope)
+	c.store(ctx)
+	if c.failures > 0 {
+		return fmt.Errorf("%d of the checks failed", c.failures)
+	}
+	return nil
+}
+
+type checkup struct {
+	conn     *connect.Connections
+	print    *display.Printer
+	failures int
+}
+
+func (c *checkup) passf(format string, args ...any) {
+	c.print.Linef(c.print.Out, display.Done, format, args...)
+}
+
+func (c *checkup) notef(format string, args ...any) {
+	c.print.Linef(c.print.Out, display.Warning, format, args...)
+}
+
+func (c *checkup) failf(format string, args ...any) {
+	c.failures++
+	c.print.Linef(c.print.Out, display.Failure, format, args...)
+}
+
+func (c *checkup) cluster(ctx context.Context, scope Scope) {
+	switch host, release, err := c.conn.ReachCluster(ctx); {
+	case errors.Is(err, connect.ErrNoKubernetes):
+		c.notef("the cluster was not checked: %v\nruns start without them; live logs, results and a worker need them", err)
+	case err != nil:
+		c.failf("%v", err)
+	default:
+		c.passf("Kubernetes %s at %s", release, host)
+		c.rights(ctx, scope)
+	}
+}
+
+func (c *checkup) store(ctx context.Context) {
+	s, err := c.conn.Store()
+	if s != nil {
+		ctx, cancel := context.WithTimeout(ctx, 2*connect.RequestTimeout)
+		defer cancel()
+		err = s.Check(ctx)
+	}
+	switch {
+	case err != nil:
+		c.failf("the store does not work: %v\ncheck --store or RUNTENDER_STORE, and the bucket's credentials", err)
+	case s == nil:
+		c.notef("no store is set, so only the last 64 KiB of a run's logs outlive its pods\nset --store or RUNTENDER_STORE, here and on the workers")
+	default:
+		c.passf("the store takes writes, reads and deletes")
+	}
+}

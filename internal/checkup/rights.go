@@ -1,0 +1,131 @@
+package checkup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/runtender/runtender/internal/connect"
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/rbac"
+)
+
+// Scope says whose permissions to check, and where.
+type Scope struct {
+	Namespaces    []string
+	AllNamespaces bool
+	// User is whom to impersonate, if anyone.
+	User string
+}
+
+// rights checks each feature's add-on and permissions in each namespace.
+func (c *checkup) rights(ctx context.Context, scope Scope) {
+	config, namespace, err := c.conn.KubeConfig()
+	var clientset kubernetes.Interface
+	if err == nil {
+		config.Impersonate.UserName = cmp.Or(scope.User, config.Impersonate.UserName)
+		config.Timeout = connect.RequestTimeout
+		clientset, err = kubernetes.NewForConfig(config)
+	}
+	if err != nil {
+		c.failf("permissions were not checked: %v", err)
+		return
+	}
+	namespaces := scope.Namespaces
+	if scope.AllNamespaces {
+		namespaces = []string{metav1.NamespaceAll}
+	} else if len(namespaces) == 0 {
+		namespaces = []string{namespace}
+	}
+	for _, name := range namespaces {
+		c.namespace(ctx, clientset, name)
+	}
+	for _, f := range all.Features() {
+		switch {
+		case f.AddOn != "" && !c.installed(ctx, clientset, f):
+		case f.ClusterWide:
+			c.feature(ctx, clientset, f, metav1.NamespaceAll)
+		default:
+			for _, name := range namespaces {
+				c.feature(ctx, clientset, f, name)
+			}
+		}
+	}
+}
+
+// namespace reports one that is known to be missing. A worker needs no right to ask.
+func (c *checkup) namespace(ctx context.Context, clientset kubernetes.Interface, name string) {
+	if name == metav1.NamespaceAll {
+		return
+	}
+	if _, err := clientset.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		c.failf("namespace %s does not exist\ncreate it with: kubectl create namespace %[1]s", name)
+	}
+}
+
+func (c *checkup) installed(ctx context.Context, clientset kubernetes.Interface, f rbac.Feature) bool {
+	err := clientset.Discovery().RESTClient().Get().AbsPath("/apis", f.AddOn).Do(ctx).Error()
+	if apierrors.IsNotFound(err) {
+		c.notef("%s is not installed; only runs that use it need it", f.Name)
+	} else if err != nil {
+		c.failf("cannot tell whether %s is installed: %v", f.Name, err)
+	}
+	return err == nil
+}
+
+func (c *checkup) feature(ctx context.Context, clientset kubernetes.Interface, f rbac.Feature, namespace string) {
+	where, role := "in namespace "+namespace, "Role"
+	if namespace == metav1.NamespaceAll {
+		where, role = "across the cluster", "ClusterRole"
+	}
+	denied, err := deniedRights(ctx, clientset, f.Rules, namespace)
+	switch missing := strings.Join(denied, "; "); {
+	case err != nil:
+		c.failf("cannot check the permissions for %s %s: %v", f.Name, where, err)
+	case missing == "":
+		c.passf("permissions for %s %s", f.Name, where)
+	case f.Required():
+		c.failf("permissions for %s %s are missing, so %s\ngrant, in a %s: %s", f.Name, where, f.Loss, role, missing)
+	default:
+		c.notef("permissions for %s %s are missing, so %s\ngrant, in a %s: %s", f.Name, where, f.Loss, role, missing)
+	}
+}
+
+// deniedRights asks the API server about each verb, and returns a phrase for each resource that lacks any.
+func deniedRights(ctx context.Context, clientset kubernetes.Interface, rules []rbac.Rule, namespace string) ([]string, error) {
+	denied := make([]string, len(rules))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, r := range rules {
+		group.Go(func() error {
+			resource, subresource, _ := strings.Cut(r.Resource, "/")
+			var verbs []string
+			for _, verb := range r.Verbs {
+				review, err := clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+					Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+						Namespace: namespace, Verb: verb, Group: r.Group, Resource: resource, Subresource: subresource,
+					}},
+				}, metav1.CreateOptions{})
+				if err != nil {
+					return err
+				}
+				if !review.Status.Allowed {
+					verbs = append(verbs, verb)
+				}
+			}
+			if len(verbs) > 0 {
+				denied[i] = fmt.Sprintf("%s on %s", strings.Join(verbs, ", "), strings.TrimSuffix(r.Resource+"."+r.Group, "."))
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(denied, func(phrase string) bool { return phrase == "" }), err
+}

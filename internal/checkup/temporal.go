@@ -1,0 +1,75 @@
+package checkup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/runtender/runtender/internal/connect"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+func (c *checkup) temporal(ctx context.Context) {
+	temporal, err := c.conn.Temporal(ctx)
+	if err != nil {
+		c.failf("%v", err)
+		return
+	}
+	host, namespace := c.conn.Dialed().HostPort, c.conn.Dialed().Namespace
+	describeCtx, cancel := context.WithTimeout(ctx, connect.RequestTimeout)
+	defer cancel()
+	described, err := temporal.WorkflowService().DescribeNamespace(describeCtx, &workflowservice.DescribeNamespaceRequest{Namespace: namespace})
+	if err != nil {
+		c.failf("Temporal at %s cannot give namespace %q: %v\nset TEMPORAL_NAMESPACE, or: temporal operator namespace create --namespace %[2]s", host, namespace, err)
+		return
+	}
+	retention := run.Duration(described.GetConfig().GetWorkflowExecutionRetentionTtl().AsDuration())
+	c.passf("Temporal at %s: namespace %q retains closed runs for %s", host, namespace, retention)
+	c.workers(ctx)
+	c.searchAttributes(ctx, temporal, namespace)
+}
+
+func (c *checkup) workers(ctx context.Context) {
+	queue := c.conn.TaskQueue
+	deciding, err := c.conn.Pollers(ctx, queue, enumspb.TASK_QUEUE_TYPE_WORKFLOW)
+	awaiting, awaitErr := c.conn.Pollers(ctx, wire.AwaitQueue(queue), enumspb.TASK_QUEUE_TYPE_ACTIVITY)
+	switch err := errors.Join(err, awaitErr); {
+	case err != nil:
+		c.failf("%v", err)
+	case deciding == 0:
+		c.failf("no worker is polling task queue %q\nstart one with runtender worker, or name another queue with --task-queue", queue)
+	case awaiting == 0:
+		c.failf("task queue %q is polled, but %q is not\nis its worker runtender's? If not, name another queue with --task-queue", queue, wire.AwaitQueue(queue))
+	default:
+		c.passf("workers polling task queue %q: %d", queue, deciding)
+	}
+}
+
+func (c *checkup) searchAttributes(ctx context.Context, temporal client.Client, namespace string) {
+	ctx, cancel := context.WithTimeout(ctx, connect.RequestTimeout)
+	defer cancel()
+	known, err := temporal.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: namespace})
+	if err != nil {
+		c.notef("cannot tell whether the search attributes are registered: %v", err)
+		return
+	}
+	var missing strings.Builder
+	for _, name := range wire.SearchAttributes() {
+		if known.GetCustomAttributes()[name] != enumspb.INDEXED_VALUE_TYPE_KEYWORD {
+			fmt.Fprintf(&missing, " --name %s --type Keyword", name)
+		}
+	}
+	if missing.Len() > 0 {
+		c.notef("search attributes are missing, so Temporal's UI cannot filter runs by name or phase\n"+
+			"a worker registers them where it may; or: temporal operator search-attribute create%s", &missing)
+		return
+	}
+	c.passf("search attributes are registered")
+}

@@ -1,0 +1,35 @@
+package cleanup_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/runtender/runtender/internal/cleanup"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+func TestTeardownFollowsTheCleanupTable(t *testing.T) {
+	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	ref := wire.Ref{UID: "u", KeepFor: run.Duration(time.Hour)}
+	const deleted, kept, left = run.TeardownDeleted, run.TeardownRetained, run.TeardownSkipped
+	for name, c := range map[string]struct {
+		verdict wire.Report
+		want    [3]run.TeardownState // under auto, always and never
+	}{
+		"a success":                     {wire.Report{Phase: run.Succeeded, Finished: true, Since: now}, [3]run.TeardownState{deleted, deleted, left}},
+		"a finished failure":            {wire.Report{Phase: run.Failed, Finished: true, Since: now}, [3]run.TeardownState{kept, deleted, left}},
+		"a failure past its keeping":    {wire.Report{Phase: run.Failed, Finished: true, Since: now.Add(-time.Hour)}, [3]run.TeardownState{deleted, deleted, left}},
+		"a failure that could yet run":  {wire.Report{Phase: run.Failed, Since: now}, [3]run.TeardownState{deleted, deleted, left}},
+		"a cancel":                      {wire.Report{Phase: run.Canceled, Since: now}, [3]run.TeardownState{deleted, deleted, left}},
+		"a Secret that has been denied": {wire.Report{Phase: run.Failed, Cause: wire.Cause{Reason: run.ReasonSecretDenied}}, [3]run.TeardownState{deleted, deleted, deleted}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for i, policy := range []run.Cleanup{run.CleanupAuto, run.CleanupAlways, run.CleanupNever} {
+				assert.Equal(t, c.want[i], cleanup.Decide(ref, c.verdict, policy, now).Goal, policy)
+			}
+		})
+	}
+}

@@ -1,0 +1,56 @@
+// Package clip bounds the text that goes into a status, so that histories stay small.
+package clip
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/runtender/runtender/run"
+)
+
+const (
+	maxText     = 2048
+	maxWarnings = 20
+	maxTails    = 64 << 10
+)
+
+// Text bounds a message that may quote a container or the cluster.
+func Text(text string) string {
+	if len(text) > maxText {
+		text = text[:maxText] + "…"
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+// Warnings joins lists of warnings into a new one: each once, clipped, and no more than 20.
+func Warnings(lists ...[]string) []string {
+	var all []string
+	for _, warning := range slices.Concat(lists...) {
+		warning = Text(warning)
+		if len(all) < maxWarnings && !slices.Contains(all, warning) {
+			all = append(all, warning)
+		}
+	}
+	return all
+}
+
+// Tails adds to newer the older tails of other containers, as far as they fit in 64 KiB.
+func Tails(newer, older []run.LogTail) []run.LogTail {
+	var merged []run.LogTail
+	room := maxTails
+	for _, tail := range slices.Concat(newer, older) {
+		sameContainer := func(other run.LogTail) bool { return other.Pod == tail.Pod && other.Container == tail.Container }
+		if room == 0 || slices.ContainsFunc(merged, sameContainer) {
+			continue
+		}
+		if over := len(tail.Text) - room; over > 0 {
+			tail.Text = strings.ToValidUTF8(tail.Text[over:], "")
+			tail.Truncated = true
+			room = 0
+		} else {
+			room -= len(tail.Text)
+		}
+		merged = append(merged, tail)
+	}
+	return merged
+}

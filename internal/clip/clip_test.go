@@ -1,0 +1,24 @@
+package clip_test
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/run"
+)
+
+func TestTailsKeepsTheNewerAndStaysWithin64KiB(t *testing.T) {
+	merged := clip.Tails(
+		[]run.LogTail{{Pod: "a", Text: strings.Repeat("n", 60<<10+1)}},
+		[]run.LogTail{{Pod: "a", Text: "old"}, {Pod: "b", Text: strings.Repeat("é", 4<<10) + "end"}, {Pod: "c", Text: "no room"}})
+	require.Len(t, merged, 2)
+	assert.False(t, merged[0].Truncated)
+	assert.True(t, merged[1].Truncated)
+	assert.True(t, utf8.ValidString(merged[1].Text) && strings.HasSuffix(merged[1].Text, "end"))
+	assert.LessOrEqual(t, len(merged[0].Text)+len(merged[1].Text), 64<<10)
+}

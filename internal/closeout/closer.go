@@ -1,0 +1,64 @@
+// Package closeout ends a run: it saves the evidence, tears down, and records the outcome.
+//
+// The workflow takes the three steps one at a time, so that the result of each is in its history
+// before the next begins. The reaper and the commands delete and archive take them together, with
+// [Closer.CloseOut]. Every step is idempotent, and sends no write for what is already done.
+package closeout
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/internal/logs"
+	"github.com/runtender/runtender/internal/metrics"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+//go:generate mockgen -source=closer.go -destination=mocks_test.go -package=closeout -exclude_interfaces=Cluster
+
+// Cluster is what closing out needs of Kubernetes.
+type Cluster interface {
+	View() object.View
+	Live() object.Reader
+	Delete(ctx context.Context, target object.Meta) error
+	Patch(ctx context.Context, target object.Meta, patch object.Patch) error
+	CreateEvent(ctx context.Context, event *corev1.Event) error
+}
+
+// Logs is what closing out needs of a [logs.Keeper].
+type Logs interface {
+	Hold(ref wire.Ref) (release func())
+	Tail(ctx context.Context, ref wire.Ref, sources logs.Sources) wire.Evidence
+	Save(ctx context.Context, ref wire.Ref, sources logs.Sources) (location string, warnings []string)
+	Forget(ref wire.Ref)
+}
+
+// Store is what closing out needs of a [store.Store].
+type Store interface {
+	Record(ctx context.Context, runID, owner string) (run.Status, error)
+	PutRecord(ctx context.Context, status run.Status) error
+}
+
+// Closer closes out runs in one cluster.
+type Closer struct {
+	Cluster Cluster
+	Logs    Logs
+	// Store is nil where there is none.
+	Store Store
+	// Announces reports whether an outcome in a namespace gets an Event.
+	Announces func(namespace string) bool
+	Metrics   *metrics.Metrics
+	Log       *slog.Logger
+}
+
+func sleep(ctx context.Context, pause time.Duration) {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,204 @@
+package closeout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/workload"
+	"github.com/runtender/runtender/run"
+)
+
+const (
+	// recheck is how long the watches are trusted to say that nothing has changed.
+	recheck = 15 * time.Second
+	// passTimeout bounds the time between a read and a write that rests on it.
+	passTimeout  = 15 * time.Second
+	maxRemaining = 20
+)
+
+// TearDown works towards in.Goal until it is reached, or until the deadline unless that is zero.
+// At the deadline the result is Incomplete, and names what remains. Its only error is that of ctx.
+func (c *Closer) TearDown(ctx context.Context, in wire.TeardownInput, deadline time.Time, progress func(string)) (wire.TeardownResult, error) {
+	limited := ctx
+	if !deadline.IsZero() {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
+	done, err := tearDown(limited, c.Cluster, in, progress)
+	if done.State == run.TeardownIncomplete && ctx.Err() != nil {
+		return wire.TeardownResult{}, ctx.Err()
+	}
+	result := wire.TeardownResult{Teardown: done}
+	if err != nil {
+		result.Error = clip.Text(err.Error())
+	}
+	c.Metrics.ToreDown(done.State)
+	c.Log.With(in.Ref.LogAttrs()...).Info("torn down", "state", done.State, "remaining", done.Remaining)
+	return result, nil
+}
+
+// tearDown makes passes until the goal is reached or ctx ends. In the second case the result is
+// Incomplete, and comes with the last error, if there was one.
+func tearDown(ctx context.Context, cluster Cluster, in wire.TeardownInput, progress func(string)) (run.Teardown, error) {
+	t := &teardown{cluster: cluster, view: cluster.View(), in: in, deleted: map[types.UID]bool{}}
+	defer t.view.Close()
+	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Cap: 5 * time.Second, Steps: math.MaxInt32}
+	remaining := []string{in.Ref.Kind + "/" + in.Ref.Name}
+	var lastErr error
+	for first := true; ctx.Err() == nil; first = false {
+		reader := cluster.Live()
+		trustWatches := first && t.watchesSuffice(ctx)
+		if trustWatches {
+			reader = t.view
+		}
+		left, err := t.pass(ctx, reader)
+		if err == nil && len(left) == 0 {
+			return t.result(), nil
+		}
+		if len(left) > 0 {
+			remaining = abridge(left)
+		}
+		if ctx.Err() == nil || lastErr == nil {
+			lastErr = err
+		}
+		progress("waiting for " + strings.Join(remaining, ", ") + " to go")
+
+		looksGone := err == nil && t.awaitWatches(ctx)
+		if looksGone && trustWatches {
+			return t.result(), nil
+		}
+		if !looksGone || !first {
+			sleep(ctx, backoff.Step())
+		}
+	}
+	return run.Teardown{State: run.TeardownIncomplete, Remaining: remaining}, lastErr
+}
+
+// teardown is one attempt on its way to a goal.
+type teardown struct {
+	cluster Cluster
+	view    object.View
+	in      wire.TeardownInput
+	// deleted holds the objects whose delete the server has accepted.
+	deleted map[types.UID]bool
+	// leftRunning names what a skipped teardown leaves that may still run.
+	leftRunning []string
+}
+
+func (t *teardown) result() run.Teardown {
+	result := run.Teardown{State: t.in.Goal, RetainUntil: t.in.RetainUntil, Remaining: abridge(t.leftRunning)}
+	if t.in.Goal != run.TeardownSkipped {
+		result.CompletedAt = time.Now().UTC()
+	}
+	return result
+}
+
+// watchesSuffice reports whether the commonest teardown can do without live reads: the workload
+// has finished, so nothing new can appear, and the watches have shown that they know it.
+func (t *teardown) watchesSuffice(ctx context.Context) bool {
+	if t.in.Absent || !t.in.Idle || t.in.Goal != run.TeardownDeleted || len(t.in.Ref.Companions) > 0 {
+		return false
+	}
+	inventory, err := workload.Inventory(ctx, t.view, t.in.Ref)
+	return err == nil && inventory.Workload != nil && !inventory.Workload.Deleting()
+}
+
+func (t *teardown) inventory(ctx context.Context, r object.Reader) (kind.Inventory, error) {
+	if t.in.Absent {
+		return kind.Inventory{}, nil
+	}
+	return workload.Inventory(ctx, r, t.in.Ref)
+}
+
+// pass takes every step that is due, whether or not the others fail, and names what has yet to go.
+func (t *teardown) pass(ctx context.Context, r object.Reader) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	inventory, readErr := t.inventory(ctx, r)
+	if inventory.Workload != nil {
+		t.in.Ref.UID = string(inventory.Workload.GetUID())
+	}
+	if t.in.Goal == run.TeardownSkipped {
+		return nil, errors.Join(readErr, t.leave(ctx, inventory))
+	}
+	workloadGone := readErr == nil && inventory.Workload == nil
+	if workloadGone || readErr == nil && inventory.Workload.Deleting() { // nothing is left to keep
+		t.in.Goal = run.TeardownDeleted
+		t.in.RetainUntil = time.Time{}
+	}
+
+	p := planFor(t.in, inventory, t.deleted)
+	errs := []error{readErr}
+	for _, target := range p.delete {
+		errs = append(errs, t.delete(ctx, target))
+	}
+	if t.in.Goal == run.TeardownDeleted {
+		companions, err := t.deleteCompanions(ctx)
+		p.await = append(p.await, companions...)
+		errs = append(errs, err)
+	}
+	if workloadGone {
+		admissions, err := t.releaseQuota(ctx)
+		p.await = append(p.await, admissions...)
+		errs = append(errs, err)
+	}
+	err := errors.Join(errs...)
+	if err == nil && len(p.await) == 0 && t.in.Goal != run.TeardownDeleted {
+		err = t.retain(ctx, inventory)
+	}
+	return describe(p.await), err
+}
+
+// awaitWatches waits until the watches show that another pass has work, or that all has gone.
+func (t *teardown) awaitWatches(ctx context.Context) (allGone bool) {
+	ctx, cancel := context.WithTimeout(ctx, recheck)
+	defer cancel()
+	for {
+		inventory, err := t.inventory(ctx, t.view)
+		p := planFor(t.in, inventory, t.deleted)
+		if err != nil || len(p.delete) > 0 {
+			return false
+		}
+		if len(p.await) == 0 {
+			return true
+		}
+		sleep(ctx, time.Duration(len(p.await)/10)*time.Millisecond) // a large Job changes all the time
+		select {
+		case <-t.view.Changed():
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func describe(objects []object.Meta) []string {
+	var names []string
+	for _, o := range objects {
+		name := o.String()
+		if finalizers := o.GetFinalizers(); o.Deleting() && len(finalizers) > 0 {
+			name += fmt.Sprintf(" (finalizer %s)", finalizers[0])
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+func abridge(names []string) []string {
+	if len(names) <= maxRemaining {
+		return names
+	}
+	return append(slices.Clone(names[:maxRemaining-1]), fmt.Sprintf("%d more", len(names)-maxRemaining+1))
+}

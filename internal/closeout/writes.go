@@ -1,0 +1,117 @@
+package closeout
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+const kueueFinalizer = "kueue.x-k8s.io/resource-in-use"
+
+func (t *teardown) delete(ctx context.Context, target object.Meta) error {
+	if target.Deleting() || t.deleted[target.GetUID()] {
+		return nil
+	}
+	err := t.cluster.Delete(ctx, target)
+	t.deleted[target.GetUID()] = err == nil
+	return err
+}
+
+func (t *teardown) deleteCompanions(ctx context.Context) (remaining []object.Meta, _ error) {
+	var errs []error
+	for _, companion := range t.in.Ref.Companions {
+		companionType, err := all.Creatable(companion.Kind)
+		if err != nil {
+			return nil, err
+		}
+		switch read := object.Lookup(ctx, t.cluster.Live(), companionType, t.in.Ref.Namespace, companion.Name); {
+		case read.Answer == object.Found && kind.Owns(t.in.Ref, read.Object):
+			remaining = append(remaining, *read.Object)
+			errs = append(errs, t.delete(ctx, *read.Object))
+		case read.Answer == object.Forbidden && t.in.Absent: // the run was refused because it may not have this type
+		default:
+			errs = append(errs, read.Err)
+		}
+	}
+	return remaining, errors.Join(errs...)
+}
+
+// releaseQuota deletes the Kueue Workload that an orphaning delete leaves holding quota.
+// One that still has an owner is the garbage collector's, and a prebuilt one is its author's.
+func (t *teardown) releaseQuota(ctx context.Context) (remaining []object.Meta, _ error) {
+	ref := t.in.Ref
+	if !ref.Queued || ref.UID == "" {
+		return nil, nil
+	}
+	admissions, admissionType, err := kind.Admissions(ctx, t.cluster.Live(), ref.Namespace, ref.UID)
+	errs := []error{err}
+	for _, admission := range admissions {
+		if len(admission.OwnerReferences) > 0 || !kind.MadeByKueue(ref, admission) {
+			continue
+		}
+		target := object.Meta{Type: admissionType, Object: admission}
+		remaining = append(remaining, target)
+		errs = append(errs, t.delete(ctx, target))
+		if at := slices.Index(admission.Finalizers, kueueFinalizer); target.Deleting() && at >= 0 {
+			errs = append(errs, t.cluster.Patch(ctx, target, object.Patch{Metadata: map[string]any{
+				"resourceVersion": admission.ResourceVersion,
+				"finalizers":      slices.Delete(admission.Finalizers, at, at+1),
+			}}))
+		}
+	}
+	return remaining, errors.Join(errs...)
+}
+
+// retain marks the workload as torn down and kept. It is the last step, as the mark is the record.
+func (t *teardown) retain(ctx context.Context, inventory kind.Inventory) error {
+	until := t.in.RetainUntil.UTC().Format(time.RFC3339)
+	keepFor := time.Duration(t.in.Ref.KeepFor)
+	if t.in.Goal == run.TeardownArchived {
+		until = wire.Forever
+		keepFor = 0
+	}
+	if marked := inventory.Workload.GetAnnotations()[wire.AnnotationRetainUntil]; marked == until || marked == wire.Forever {
+		return nil
+	}
+	return t.cluster.Patch(ctx, *inventory.Workload, object.Patch{
+		Metadata: map[string]any{"annotations": map[string]string{wire.AnnotationRetainUntil: until}},
+		Spec:     inventory.Expiry(keepFor),
+	})
+}
+
+// leave hands the workload back with the cleanup settings that its author wrote.
+func (t *teardown) leave(ctx context.Context, inventory kind.Inventory) error {
+	t.leftRunning = describe(mayStillRun(inventory, t.in.Finished))
+	if inventory.Workload == nil || len(t.in.Ref.Restore) == 0 {
+		return nil
+	}
+	var patch object.Patch
+	if err := json.Unmarshal(t.in.Ref.Restore, &patch); err != nil {
+		return fmt.Errorf("restore the cleanup settings of %s: %w", inventory.Workload, err)
+	}
+	return t.cluster.Patch(ctx, *inventory.Workload, patch)
+}
+
+func mayStillRun(inventory kind.Inventory, finished bool) []object.Meta {
+	switch {
+	case inventory.Workload == nil:
+		left := slices.Clone(inventory.Compute)
+		for _, pod := range inventory.Pods {
+			left = append(left, object.Meta{Type: object.Pod, Object: pod})
+		}
+		return left
+	case finished:
+		return inventory.Compute
+	default:
+		return append([]object.Meta{*inventory.Workload}, inventory.Compute...)
+	}
+}

@@ -1,0 +1,53 @@
+package display
+
+import (
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// IsTerminal reports whether a stream is a terminal.
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// escape spells out the characters with which text could take over a terminal or disguise
+// itself. It keeps newlines and tabs.
+func escape(text string) string { return escapeBut(text, "\n\t") }
+
+// EscapeLine is escape for text that must stay on one line or in one column.
+func EscapeLine(text string) string { return escapeBut(text, "") }
+
+func escapeBut(text, keep string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// ForTerminal returns a writer that escapes control sequences if w is a terminal. Anything else gets the exact bytes.
+func ForTerminal(w io.Writer) io.Writer {
+	if IsTerminal(w) {
+		return escapingWriter{w}
+	}
+	return w
+}
+
+type escapingWriter struct{ io.Writer }
+
+func (w escapingWriter) Write(p []byte) (int, error) {
+	if _, err := io.WriteString(w.Writer, escape(strings.ReplaceAll(string(p), "\r\n", "\n"))); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}

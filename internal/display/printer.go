@@ -1,0 +1,74 @@
+// Package display is what the command line prints: marked lines of progress, statuses, tables and JSON.
+// Text from a manifest, a container or a cluster is escaped on its way to a terminal.
+package display
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+)
+
+// Mark starts a line, and says what kind of news it is.
+type Mark struct {
+	symbol string
+	// color is a parameter of the terminal's "select graphic rendition".
+	color string
+}
+
+// The marks.
+var (
+	Step    = Mark{"►", "36"}
+	Done    = Mark{"✓", "32"}
+	Warning = Mark{"!", "33"}
+	Failure = Mark{"✗", "31"}
+)
+
+// Printer writes data to Out and progress to Err. It is safe for concurrent use.
+type Printer struct {
+	Out, Err io.Writer
+	// Color allows color on a terminal.
+	Color bool
+
+	mu sync.Mutex // keeps lines whole
+}
+
+// Stepf writes progress.
+func (p *Printer) Stepf(format string, args ...any) { p.Linef(p.Err, Step, format, args...) }
+
+// Donef writes that something has been done.
+func (p *Printer) Donef(format string, args ...any) { p.Linef(p.Err, Done, format, args...) }
+
+// Warnf writes a warning.
+func (p *Printer) Warnf(format string, args ...any) { p.Linef(p.Err, Warning, format, args...) }
+
+// Failf writes an error.
+func (p *Printer) Failf(format string, args ...any) { p.Linef(p.Err, Failure, format, args...) }
+
+// Linef writes a text under a mark. It escapes the text, and indents every line but the first.
+func (p *Printer) Linef(w io.Writer, mark Mark, format string, args ...any) {
+	symbol := mark.symbol
+	if p.Color && IsTerminal(w) {
+		symbol = "\x1b[" + mark.color + "m" + symbol + "\x1b[0m"
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fmt.Fprintf(w, "%s %s\n", symbol, hang(escape(fmt.Sprintf(format, args...))))
+}
+
+// JSON writes a value as the command's data.
+func (p *Printer) JSON(value any) error {
+	encoder := json.NewEncoder(p.Out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Errorf("writing JSON: %w", err)
+	}
+	return nil
+}
+
+// hang indents every line but the first.
+func hang(text string) string {
+	return strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n  ")
+}

@@ -1,0 +1,59 @@
+// Package document reads and edits Kubernetes YAML as the user wrote it, and reports faults by line.
+// It knows no kind of workload.
+package document
+
+import (
+	"cmp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// A Document is one object of a manifest. It stays untyped, because decoding into Go types would
+// drop the fields that are newer than those types.
+type Document struct {
+	Object map[string]any
+	// Kind and Name are as written. The name falls back on generateName less its dash.
+	Kind, Name string
+	// Sensitive keeps the document's values out of every message.
+	Sensitive bool
+
+	number int        // counted from 1, empty documents aside
+	offset int        // lines of the file above the text that syntax was parsed from
+	syntax *yaml.Node // nil for JSON that YAML cannot read
+}
+
+// New returns a document for an object that was not read from a text.
+func New(object map[string]any) *Document {
+	d := &Document{Object: object}
+	d.identify()
+	return d
+}
+
+func (d *Document) identify() {
+	root := d.Root()
+	d.Kind = root.At("kind").Text()
+	d.Name = cmp.Or(root.At("metadata", "name").Text(), strings.TrimRight(root.At("metadata", "generateName").Text(), "-."))
+}
+
+func (d *Document) String() string { return strings.TrimSpace(d.Kind + " " + d.Name) }
+
+// Clone returns a deep copy.
+func (d *Document) Clone() *Document {
+	clone := *d
+	clone.Object = runtime.DeepCopyJSON(d.Object)
+	return &clone
+}
+
+// Unstructured returns the document itself, not a copy, in the form that clients take.
+func (d *Document) Unstructured() *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: d.Object}
+}
+
+// Root returns the field that is the whole object.
+func (d *Document) Root() Field { return Field{Doc: d} }
+
+// At is short for Root().At.
+func (d *Document) At(keys ...string) Field { return d.Root().At(keys...) }

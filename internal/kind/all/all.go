@@ -1,0 +1,59 @@
+// Package all is the one list of the kinds of workload, and what follows from it.
+package all
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/job"
+	"github.com/runtender/runtender/internal/kind/rayjob"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/rbac"
+)
+
+// Kinds returns every kind. The first is assumed for an orphan that does not show its own.
+func Kinds() []kind.Kind {
+	return []kind.Kind{
+		job.Kind{},
+		rayjob.Kind{},
+	}
+}
+
+// Named returns the kind of a name such as "Job".
+func Named(name string) (kind.Kind, error) {
+	for _, k := range Kinds() {
+		if k.Info().Type().Kind == name {
+			return k, nil
+		}
+	}
+	return nil, fmt.Errorf("%q is not a kind of workload that this version of runtender knows", name)
+}
+
+// Workloads returns the type of each kind.
+func Workloads() []object.Type {
+	var types []object.Type
+	for _, k := range Kinds() {
+		types = append(types, k.Info().Type())
+	}
+	return types
+}
+
+// Creatable returns the type of that name, if a run may create it.
+func Creatable(name string) (object.Type, error) {
+	for _, t := range slices.Concat(Workloads(), object.Companions(), object.Shared()) {
+		if t.Kind == name {
+			return t, nil
+		}
+	}
+	return object.Type{}, fmt.Errorf("a run does not create objects of kind %q", name)
+}
+
+// Features returns all the rights that a worker can use: those of each kind, then the common ones.
+func Features() []rbac.Feature {
+	var features []rbac.Feature
+	for _, k := range Kinds() {
+		features = append(features, k.Info().Rights)
+	}
+	return append(features, rbac.Common()...)
+}

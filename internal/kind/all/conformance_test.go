@@ -1,0 +1,301 @@
+package all_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/manifest"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/object/objecttest"
+	"github.com/runtender/runtender/internal/rbac"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/workload"
+	"github.com/runtender/runtender/run"
+)
+
+// forEachKind runs a test of what every kind must do. Each kind's folder has testdata/example.yaml:
+// a valid manifest named train, in which every container has the image trainer:1.
+func forEachKind(t *testing.T, test func(t *testing.T, k kind.Kind, example string)) {
+	t.Helper()
+	for _, k := range all.Kinds() {
+		name := k.Info().Type().Kind
+		t.Run(name, func(t *testing.T) {
+			example, err := os.ReadFile(filepath.Join("..", strings.ToLower(name), "testdata", "example.yaml"))
+			require.NoError(t, err)
+			test(t, k, string(example))
+		})
+	}
+}
+
+func render(t *testing.T, spec run.Spec) *manifest.Objects {
+	t.Helper()
+	m, err := manifest.Load(spec, "")
+	require.NoError(t, err)
+	objects, err := m.Render(manifest.Attempt{RunID: objecttest.RunID, Number: 1, Namespace: objecttest.Namespace, Owner: objecttest.Owner})
+	require.NoError(t, err)
+	return objects
+}
+
+func toYAML(t *testing.T, value any) string {
+	t.Helper()
+	text, err := yaml.Marshal(value)
+	require.NoError(t, err)
+	return string(text)
+}
+
+// submitted returns a cluster that has the example's workload, and nothing that a controller would make.
+func submitted(t *testing.T, k kind.Kind, example string, patches ...string) (*objecttest.Cluster, wire.Ref) {
+	t.Helper()
+	objects := render(t, run.Spec{Manifest: run.Manifest(example)})
+	cluster := objecttest.New(t)
+	cluster.Put(k.Info().Type(), objects.Ref.Name, append([]string{toYAML(t, objects.Workload.Object)}, patches...)...)
+	objects.Ref.UID = objecttest.UID(k.Info().Type(), objects.Ref.Name)
+	return cluster, objects.Ref
+}
+
+func TestEveryFolderIsInTheList(t *testing.T) {
+	examples, err := filepath.Glob("../*/testdata/example.yaml")
+	require.NoError(t, err)
+	assert.Len(t, all.Kinds(), len(examples))
+}
+
+func TestInfoIsComplete(t *testing.T) {
+	forEachKind(t, func(t *testing.T, k kind.Kind, _ string) {
+		info := k.Info()
+		assert.NotEmpty(t, info.Install)
+		assert.NotEmpty(t, info.Rights.Name)
+		assert.NotEmpty(t, info.Rights.Loss)
+		assert.Contains(t, info.Rights.Rules, rbac.Allow(rbac.Manage, info.Type().Group, info.Type().Resource))
+		if !info.Rights.Required() {
+			assert.Equal(t, info.Type().Group, info.Rights.AddOn)
+		}
+		names, err := os.ReadFile("../../../run/names.go")
+		require.NoError(t, err)
+		assert.Regexp(t, fmt.Sprintf(`Kind%s += "%[1]s"`, info.Type().Kind), string(names), "package run names every kind")
+	})
+}
+
+func TestEveryPodGetsTheRunsMarksAndEnvironment(t *testing.T) {
+	forEachKind(t, func(t *testing.T, k kind.Kind, example string) {
+		objects := render(t, run.Spec{Manifest: run.Manifest(example)})
+
+		assert.Empty(t, objects.Warnings)
+		templates := k.Templates(document.New(objects.Workload.Object))
+		require.Len(t, templates, strings.Count(example, "containers:"))
+		groups := map[string]bool{}
+		for i, template := range templates {
+			groups[template.Group] = true
+			assert.Equal(t, objecttest.RunID, template.At("metadata", "labels", run.LabelRunID).Text())
+			assert.Equal(t, objecttest.Owner, template.At("metadata", "annotations", wire.AnnotationOwner).Text())
+			assert.Contains(t, objects.Pods[i].Containers[0].Env, corev1.EnvVar{Name: run.EnvWorkload, Value: objects.Ref.Name})
+		}
+		assert.Len(t, groups, len(templates), "memory grows by group, so each template needs its own")
+	})
+}
+
+func TestNoTimerOfItsOwnCanEraseAnOutcome(t *testing.T) {
+	forEachKind(t, func(t *testing.T, _ kind.Kind, example string) {
+		withTTL := strings.Replace(example, "\nspec:\n", "\nspec:\n  ttlSecondsAfterFinished: 5\n", 1)
+
+		objects := render(t, run.Spec{Manifest: run.Manifest(withTTL)})
+
+		ttl := document.New(objects.Workload.Object).At("spec", kind.TTLField).Number()
+		assert.GreaterOrEqual(t, time.Duration(ttl)*time.Second, 30*24*time.Hour)
+		assert.JSONEq(t, `{"spec": {"ttlSecondsAfterFinished": 5}}`, string(objects.Ref.Restore))
+	})
+}
+
+func TestAnExportOfARunRendersAsItsManifestDid(t *testing.T) {
+	forEachKind(t, func(t *testing.T, _ kind.Kind, example string) {
+		first := render(t, run.Spec{Manifest: run.Manifest(example)})
+		export := first.Workload.DeepCopy()
+		export.SetUID("uid")
+		export.Object["status"] = map[string]any{"conditions": []any{}}
+
+		again := render(t, run.Spec{Manifest: run.Manifest(toYAML(t, export.Object)), Name: "train"})
+
+		assert.Equal(t, first.Workload, again.Workload)
+		assert.Equal(t, first.Ref.KeepFor, again.Ref.KeepFor)
+	})
+}
+
+func TestOverridesReachTheMainContainer(t *testing.T) {
+	forEachKind(t, func(t *testing.T, _ kind.Kind, example string) {
+		text, err := manifest.Edit([]byte(example), "", manifest.Overrides{Image: "trainer:2", Command: []string{"evaluate"}})
+		require.NoError(t, err)
+
+		objects := render(t, run.Spec{Manifest: text})
+
+		assert.Equal(t, "trainer:2", objects.Pods[0].Containers[0].Image)
+		assert.Contains(t, toYAML(t, objects.Workload.Object), "evaluate")
+	})
+}
+
+func TestNoBrokenManifestCausesAPanic(t *testing.T) {
+	forEachKind(t, func(t *testing.T, _ kind.Kind, example string) {
+		read := func() (doc *document.Document, fields []document.Field) {
+			doc = document.Read(example, document.NewReport(""))[0]
+			doc.At("spec").Walk(func(f document.Field) bool {
+				fields = append(fields, f)
+				return true
+			})
+			return doc, fields
+		}
+		_, fields := read()
+		for i := range fields {
+			for _, wrong := range []any{nil, "text", int64(-1), []any{}, []any{nil}, map[string]any{}} {
+				doc, fields := read()
+				fields[i].Set(wrong)
+				text := toYAML(t, doc.Object)
+				assert.NotPanics(t, func() {
+					_, _ = manifest.Edit([]byte(text), "", manifest.Overrides{Image: "trainer:2", Command: []string{"evaluate"}})
+					if m, err := manifest.Load(run.Spec{Manifest: run.Manifest(text)}, ""); err == nil {
+						_, _ = m.Render(manifest.Attempt{RunID: objecttest.RunID, Number: 1})
+					}
+				}, text)
+			}
+		}
+	})
+}
+
+func TestAWorkloadThatWasJustCreatedIsStarting(t *testing.T) {
+	forEachKind(t, func(t *testing.T, k kind.Kind, example string) {
+		cluster, ref := submitted(t, k, example)
+
+		seen, err := k.Gather(t.Context(), cluster.Live(), ref, wire.Memory{})
+
+		require.NoError(t, err)
+		assert.True(t, seen.Found)
+		report := diagnose.Judge(seen.Reading, wire.Report{}, wire.Limits{}, time.Now())
+		assert.Equal(t, run.Starting, report.Phase)
+		assert.NotEmpty(t, report.Message, "it says what it waits for")
+	})
+}
+
+func TestASuspendedWorkloadIsQueued(t *testing.T) {
+	forEachKind(t, func(t *testing.T, k kind.Kind, example string) {
+		patch := document.New(map[string]any{})
+		patch.At(k.Info().Suspend...).Set(true)
+		cluster, ref := submitted(t, k, example, toYAML(t, patch.Object))
+
+		seen, err := k.Gather(t.Context(), cluster.Live(), ref, wire.Memory{})
+
+		require.NoError(t, err)
+		require.NotNil(t, seen.Reading.Waiting)
+		assert.Equal(t, run.ReasonSuspended, seen.Reading.Waiting.Reason)
+	})
+}
+
+func TestAWorkloadThatIsAbsentOrAStrangersWasDeleted(t *testing.T) {
+	forEachKind(t, func(t *testing.T, k kind.Kind, example string) {
+		taken, ref := submitted(t, k, example, "metadata: {uid: another}")
+		for _, cluster := range []*objecttest.Cluster{objecttest.New(t), taken} {
+			seen, err := k.Gather(t.Context(), cluster.Live(), ref, wire.Memory{})
+			require.NoError(t, err)
+			inventory, err := k.Inventory(t.Context(), cluster.Live(), ref)
+			require.NoError(t, err)
+
+			assert.False(t, seen.Found)
+			require.NotNil(t, seen.Reading.Outcome)
+			assert.Equal(t, run.ReasonDeleted, seen.Reading.Outcome.Reason)
+			assert.True(t, inventory.Empty())
+		}
+	})
+}
+
+func TestAReadWithNoAnswerIsNeverTakenForAbsence(t *testing.T) {
+	forEachKind(t, func(t *testing.T, k kind.Kind, example string) {
+		unreadable := []object.Type{k.Info().Type(), object.Pod}
+		for _, children := range k.Info().Children {
+			unreadable = append(unreadable, children.Query().Type)
+		}
+		for _, failing := range unreadable {
+			for _, cause := range []error{objecttest.ErrForbidden, objecttest.ErrUnanswered} {
+				cluster, ref := submitted(t, k, example)
+				cluster.Fail(failing, cause)
+
+				_, gatherErr := k.Gather(t.Context(), cluster.Live(), ref, wire.Memory{})
+				_, inventoryErr := k.Inventory(t.Context(), cluster.Live(), ref)
+
+				assert.ErrorIs(t, gatherErr, cause, failing.Kind)
+				assert.ErrorIs(t, inventoryErr, cause, failing.Kind)
+			}
+		}
+	})
+}
+
+func TestAKindReadsOnlyWhatItsRightsGrant(t *testing.T) {
+	forEachKind(t, func(t *testing.T, k kind.Kind, example string) {
+		granted := map[string]bool{}
+		for _, feature := range all.Features() {
+			if feature.Required() || feature.Name == k.Info().Rights.Name {
+				for _, rule := range feature.Rules {
+					granted["read "+rule.Resource] = granted["read "+rule.Resource] || slices.Contains(rule.Verbs, "list")
+				}
+			}
+		}
+		present, ref := submitted(t, k, example)
+		for _, cluster := range []*objecttest.Cluster{present, objecttest.New(t)} {
+			_, err := k.Gather(t.Context(), cluster.Live(), ref, wire.Memory{})
+			require.NoError(t, err)
+			_, err = k.Inventory(t.Context(), cluster.Live(), ref)
+			require.NoError(t, err)
+
+			require.NotEmpty(t, cluster.Requests())
+			for _, request := range cluster.Requests() {
+				assert.True(t, granted[request], request)
+			}
+		}
+	})
+}
+
+func TestTheReaperFindsTheWorkloadAndCanKeepIt(t *testing.T) {
+	forEachKind(t, func(t *testing.T, k kind.Kind, example string) {
+		cluster, ref := submitted(t, k, example)
+
+		traces, err := workload.Census(t.Context(), cluster.Live(), objecttest.Namespace)
+
+		require.NoError(t, err)
+		require.Len(t, traces, 1)
+		assert.False(t, traces[0].Orphaned)
+		inventory, err := k.Inventory(t.Context(), cluster.Live(), traces[0].Ref)
+		require.NoError(t, err)
+		require.NotNil(t, inventory.Workload)
+		assert.Equal(t, ref.UID, string(inventory.Workload.GetUID()))
+		assert.NotNil(t, inventory.Expiry(0), "an archive must stop the backstop")
+	})
+}
+
+func TestTheManualListsEveryRight(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/operations.md")
+	require.NoError(t, err)
+	for _, feature := range all.Features() {
+		heading := "`rbac." + feature.Switch + "`"
+		if feature.Required() {
+			heading = "Always"
+		}
+		row := regexp.MustCompile(`(?m)^\| ` + heading + ` \|.*`).FindString(string(manual))
+		for _, rule := range feature.Rules {
+			verbs := strings.Join(rule.Verbs, ", ")
+			if strings.Join(rule.Verbs, " ") == rbac.Manage {
+				verbs = "(as jobs|" + verbs + ")"
+			}
+			assert.Regexp(t, rule.Resource+`(, \w+)*: `+verbs+`[. ]`, row, heading)
+		}
+	}
+}

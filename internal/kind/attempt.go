@@ -1,0 +1,65 @@
+package kind
+
+import (
+	"cmp"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/ids"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// Attempt is a copy of a manifest on its way to becoming one attempt's objects.
+type Attempt struct {
+	*document.Report
+	Spec run.Spec
+	// Ref takes what later steps must know of the manifest.
+	Ref wire.Ref
+
+	Workload  *document.Document
+	Templates []Template
+	// ChildTemplates are the templates of objects between the workload and its pods. They get the run's labels too.
+	ChildTemplates []document.Field
+	// Companions are deleted with the workload.
+	Companions []*document.Document
+	// Env is for every container.
+	Env map[string]string
+}
+
+// Cleanup is the run's policy.
+func (a *Attempt) Cleanup() run.Cleanup { return cmp.Or(a.Spec.Cleanup, run.CleanupAuto) }
+
+// Identity returns the labels that this attempt's pods have and no others do.
+func (a *Attempt) Identity() map[string]string {
+	return map[string]string{
+		run.LabelName:    ids.NameLabel(a.Ref.Logical),
+		run.LabelRunID:   a.Ref.RunID,
+		run.LabelAttempt: strconv.Itoa(a.Ref.Attempt),
+	}
+}
+
+// Narrow makes a selector of the workload's pods leave out those of other runs of the same file.
+func (a *Attempt) Narrow(selector document.Field) {
+	for key, value := range a.Spec.Labels {
+		if selector.At(key).Exists() {
+			selector.At(key).Set(value)
+		}
+	}
+	selector.SetAll(a.Identity())
+}
+
+// Own adds the owner token to annotations. A dry run has none.
+func (a *Attempt) Own(annotations document.Field) {
+	if a.Ref.Owner != "" {
+		annotations.At(wire.AnnotationOwner).Set(a.Ref.Owner)
+	}
+}
+
+// IsHeadless reports whether a document is a Service with no address of its own.
+func IsHeadless(doc *document.Document) bool {
+	return doc.Kind == object.Service.Kind && doc.At("spec", "clusterIP").Text() == corev1.ClusterIPNone
+}

@@ -1,0 +1,62 @@
+package job
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+)
+
+// Gather implements [kind.Objects].
+func (k Kind) Gather(ctx context.Context, r object.Reader, ref wire.Ref, memory wire.Memory) (kind.Observation, error) {
+	// The Job is read first, so that the pods are at least as new as its verdict.
+	job, err := kind.Workload(ctx, r, jobs, ref)
+	if err != nil {
+		return kind.Observation{}, err
+	}
+	pods, err := kind.OwnPods(ctx, r, k, ref)
+	if err != nil {
+		return kind.Observation{}, err
+	}
+	if job == nil {
+		return kind.Observation{Reading: Read(nil, diagnose.Surroundings{Pods: pods}, ref, memory), Pods: pods}, nil
+	}
+	s := kind.Surround(ctx, r, k, ref, pods, job)
+	if suspended(job) {
+		if s.Admission, err = kind.Admission(ctx, r, job); err != nil {
+			return kind.Observation{}, err
+		}
+	}
+	return kind.Observation{Reading: Read(job, s, ref, memory), Found: true, Pods: pods}, nil
+}
+
+// Inventory implements [kind.Objects].
+func (k Kind) Inventory(ctx context.Context, r object.Reader, ref wire.Ref) (kind.Inventory, error) {
+	job, err := kind.Workload(ctx, r, jobs, ref)
+	if err != nil {
+		return kind.Inventory{}, err
+	}
+	inventory := kind.Inventory{Expiry: kind.ExpireByTTL}
+	if job != nil {
+		inventory.Workload = &object.Meta{Type: object.Job, Object: job}
+	}
+	inventory.Pods, err = kind.OwnPods(ctx, r, k, ref)
+	return inventory, err
+}
+
+// Made implements [kind.Objects].
+func (Kind) Made(ref wire.Ref, o object.Meta) bool {
+	controller := metav1.GetControllerOfNoCopy(o)
+	switch {
+	case controller == nil:
+		return false
+	case ref.UID != "":
+		return string(controller.UID) == ref.UID
+	default:
+		return controller.Kind == object.Job.Kind && controller.Name == ref.Name
+	}
+}

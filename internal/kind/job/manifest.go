@@ -1,0 +1,162 @@
+package job
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/run"
+)
+
+// The labels that the API server gives each Job's pods, under today's key and the old one.
+var (
+	uidLabels  = []string{batchv1.ControllerUidLabel, "controller-uid"}
+	nameLabels = []string{batchv1.JobNameLabel, "job-name"}
+)
+
+// NameLabels returns the labels in which a Job's pods have its name.
+func NameLabels() []string { return slices.Clone(nameLabels) }
+
+func templateOf(workload *document.Document) kind.Template {
+	return kind.Template{Field: workload.At("spec", "template")}
+}
+
+func isIndexed(workload *document.Document) bool {
+	return workload.At("spec", "completionMode").Text() == string(batchv1.IndexedCompletion)
+}
+
+// Templates implements [kind.Manifests].
+func (Kind) Templates(workload *document.Document) []kind.Template {
+	return []kind.Template{templateOf(workload)}
+}
+
+// Forget removes the selector and the labels that the API server makes for each Job.
+func (Kind) Forget(workload *document.Document) {
+	kind.ForgetBackstop(workload)
+	spec := workload.At("spec")
+	if spec.At("manualSelector").IsTrue() {
+		return
+	}
+	generated := slices.Concat(uidLabels, nameLabels)
+	workload.At("metadata", "labels").Remove(generated...)
+	spec.At("template", "metadata", "labels").Remove(generated...)
+	selector := spec.At("selector")
+	selector.At("matchLabels").Remove(generated...)
+	if len(selector.At("matchLabels").Object()) == 0 && !selector.At("matchExpressions").Exists() {
+		spec.Remove("selector")
+	}
+}
+
+// Check implements [kind.Manifests].
+func (Kind) Check(workload *document.Document, spec run.Spec, r *document.Report) {
+	t := templateOf(workload)
+	t.CheckContainers(r)
+	CheckRestartPolicy(t, r)
+	kind.CheckTTL(workload, r)
+	if spec.MainContainer != "" {
+		checkMainContainer(workload, spec.MainContainer, r)
+	}
+	if spec.HeadlessService {
+		subdomain := t.At("spec", "subdomain")
+		r.Refuse(!isIndexed(workload), workload.At("spec", "completionMode"), "must be Indexed for --headless-service, since only then do pods have host names")
+		r.Refuse(subdomain.Text() != "", subdomain, "already names a Service; remove it, or leave out --headless-service")
+	}
+}
+
+// CheckRestartPolicy reports a policy that a Job's pods may not have.
+func CheckRestartPolicy(t kind.Template, r *document.Report) {
+	field := t.At("spec", "restartPolicy")
+	policy := corev1.RestartPolicy(field.Text())
+	allowed := policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure
+	r.Refuse(!allowed, field, "a Job needs Never or OnFailure here; Never keeps a failed pod and its log")
+}
+
+func checkMainContainer(workload *document.Document, name string, r *document.Report) {
+	t := templateOf(workload)
+	if _, found := t.MainContainer(name); !found {
+		containers := t.At("spec", "containers")
+		var names []string
+		for _, container := range containers.Items() {
+			names = append(names, container.At("name").Text())
+		}
+		r.Fault(containers, "has no container %s for --main-container; choose from %.200q", document.Quote(name), strings.Join(names, ", "))
+	}
+	for _, count := range []document.Field{workload.At("spec", "parallelism"), workload.At("spec", "completions")} {
+		if count.Number() > 1 {
+			r.Fault(count, "is %d, and --main-container needs a one-pod Job; make the other containers sidecars (initContainers with restartPolicy: Always) instead", count.Number())
+		}
+	}
+}
+
+// Names implements [kind.Manifests].
+func (Kind) Names(workload *document.Document) kind.Names {
+	names := kind.Names{
+		NameLabels:     nameLabels,
+		GivesPodsLabel: func(key string) bool { return key == batchv1.JobCompletionIndexAnnotation },
+	}
+	if isIndexed(workload) {
+		names.Hosts = []kind.Host{{Indexes: 1}}
+		names.Subdomain = new(templateOf(workload).At("spec", "subdomain"))
+	}
+	return names
+}
+
+// Override changes the main container alone.
+func (k Kind) Override(workload *document.Document, o kind.Override, r *document.Report) {
+	if main, found := o.Target(workload, k.Templates(workload), r); found {
+		o.SetCommand(main)
+		o.SetImage(main, nil)
+	}
+}
+
+// Adapt implements [kind.Manifests].
+func (Kind) Adapt(a *kind.Attempt) error {
+	t := a.Templates[0]
+	// The API server gives a Job with no labels those of its pods, and ours would stop that.
+	if labels := a.Workload.At("metadata", "labels"); len(labels.Object()) == 0 {
+		labels.Set(maps.Clone(t.At("metadata", "labels").Object()))
+	}
+	AdaptSpec(a, a.Workload.At("spec"))
+	if a.Spec.HeadlessService {
+		addHeadlessService(a)
+	}
+
+	main, _ := t.MainContainer(a.Spec.MainContainer) // which Check has found
+	a.Ref.Container = main.At("name").Text()
+	a.Ref.Decisive = a.Spec.MainContainer != ""
+	a.Ref.Gang = t.At("spec", "subdomain").Text() != "" || slices.ContainsFunc(a.Companions, kind.IsHeadless)
+	return a.PushBackTTL()
+}
+
+// AdaptSpec makes the changes that the spec of any of an attempt's Jobs needs.
+func AdaptSpec(a *kind.Attempt, spec document.Field) {
+	if spec.At("manualSelector").IsTrue() {
+		a.Narrow(spec.At("selector", "matchLabels"))
+	}
+	// Kubernetes's default of six more pods would multiply the retries that the user asked for.
+	hasLimit := spec.At("backoffLimit").Exists() || spec.At("backoffLimitPerIndex").Exists()
+	if a.Spec.Retry.Max > 0 && !hasLimit {
+		spec.At("backoffLimit").Set(int64(0))
+	}
+}
+
+func addHeadlessService(a *kind.Attempt) {
+	name := a.Ref.Name + "-" + kind.HeadlessSuffix
+	service := document.New(map[string]any{
+		"apiVersion": object.Service.APIVersion(),
+		"kind":       object.Service.Kind,
+		"metadata":   map[string]any{"name": name},
+		// Pods must find each other before any of them is ready.
+		"spec": map[string]any{"clusterIP": corev1.ClusterIPNone, "publishNotReadyAddresses": true},
+	})
+	service.At("spec", "selector").SetAll(a.Identity())
+	a.Companions = append(a.Companions, service)
+	a.Templates[0].At("spec", "subdomain").Set(name)
+	a.Env[run.EnvLeader] = a.Ref.Name + "-0." + name
+}

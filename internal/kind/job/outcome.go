@@ -1,0 +1,184 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+func (j Reader) outcome(ref wire.Ref) *diagnose.Outcome {
+	completion, completed := j.Condition(batchv1.JobComplete)
+	_, failed := j.Condition(batchv1.JobFailed)
+	var ended *diagnose.Outcome
+	if ref.Decisive {
+		ended = j.firstExitOf(ref.Container)
+	}
+	switch {
+	case ended != nil:
+	case completed:
+		ended = j.Success(ref.Container)
+		ended.At = completion.LastTransitionTime.Time
+	case failed:
+		ended = j.Failure(ref.Container)
+	case j.Job.DeletionTimestamp != nil:
+		return diagnose.Deleted(ref, j.Job.DeletionTimestamp.Time)
+	default:
+		return nil
+	}
+	ended.Finished = j.Finished() && j.Job.DeletionTimestamp == nil
+	ended.Idle = ended.Finished && !slices.ContainsFunc(j.Pods, diagnose.Active)
+	return ended
+}
+
+// Success describes a Job that has completed. Its output is that of the main container of its lowest index.
+func (j Reader) Success(mainContainer string) *diagnose.Outcome {
+	done := diagnose.Filter(j.Pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })
+	ended := &diagnose.Outcome{
+		Phase:    run.Succeeded,
+		Cause:    wire.Cause{Reason: run.ReasonCompleted, Message: fmt.Sprintf("Job %s completed", j.Job.Name)},
+		ExitedAt: diagnose.ExitedAt(done),
+		Unsure:   len(done) < int(j.Job.Status.Succeeded),
+	}
+	if len(done) > 0 {
+		leader := LowestIndex(done)
+		ended.Container = wire.Container{Pod: leader.Name}
+		ended.ExitCode = new(int32(0))
+		ended.Output = diagnose.Output(diagnose.StatusOf(leader, mainContainer).State.Terminated)
+	}
+	return ended
+}
+
+// Failure describes a Job that has failed, by the failure of a pod that decided it.
+func (j Reader) Failure(mainContainer string) *diagnose.Outcome {
+	verdict, _ := j.Condition(batchv1.JobFailed)
+	ended := diagnose.Failed(j.cause(verdict), verdict.LastTransitionTime.Time)
+	ended.ExitedAt = diagnose.Earliest(diagnose.ExitedAt(j.Pods), j.DecidedAt())
+	for _, pod := range j.Pods {
+		if pod.Name == ended.Container.Pod {
+			ended.Output = diagnose.Output(diagnose.StatusOf(pod, mainContainer).State.Terminated)
+		}
+	}
+	return ended
+}
+
+// LowestIndex returns the first of some pods that has the lowest completion index. There must be one.
+func LowestIndex(pods []*corev1.Pod) *corev1.Pod {
+	index := func(pod *corev1.Pod) int {
+		number, _ := strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
+		return number
+	}
+	return slices.MinFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(index(a), index(b)) })
+}
+
+// firstExitOf returns the outcome that a container's first exit decides, or nil.
+func (j Reader) firstExitOf(container string) *diagnose.Outcome {
+	for _, pod := range slices.Concat(j.Departed, j.Pods) {
+		status := diagnose.StatusOf(pod, container)
+		exit := cmp.Or(status.LastTerminationState.Terminated, status.State.Terminated)
+		if exit == nil || diagnose.KilledByDeletion(exit, diagnose.DeletionTime(pod)) {
+			continue
+		}
+		disruptedFirst := slices.ContainsFunc(j.Failures, func(f wire.Failure) bool {
+			return f.Pod == pod.Name && f.ExitCode == nil && !exit.FinishedAt.Time.Before(f.At)
+		})
+		if disruptedFirst {
+			continue
+		}
+		ended := diagnose.Failed(j.Exited(pod, status.Name, exit), exit.FinishedAt.Time)
+		if exit.ExitCode == 0 {
+			ended.Phase = run.Succeeded
+			ended.Cause = wire.Cause{
+				Reason: run.ReasonCompleted, ExitCode: ended.ExitCode, Container: ended.Container,
+				Message: fmt.Sprintf("container %s of pod %s completed", status.Name, pod.Name),
+			}
+		}
+		ended.ExitedAt = ended.At
+		ended.Output = diagnose.Output(exit)
+		return ended
+	}
+	return nil
+}
+
+// cause finds the failure that decided the Job.
+func (j Reader) cause(verdict batchv1.JobCondition) wire.Cause {
+	if deadline := j.Job.Spec.ActiveDeadlineSeconds; verdict.Reason == batchv1.JobReasonDeadlineExceeded && deadline != nil {
+		return wire.Cause{
+			Reason: run.ReasonDeadlineExceeded, Hint: "raise activeDeadlineSeconds; it counts the time before the pods start too",
+			Message: fmt.Sprintf("Job %s had not finished at its activeDeadlineSeconds of %d", j.Job.Name, *deadline),
+		}
+	}
+	decidedAt := j.DecidedAt()
+	candidates := slices.DeleteFunc(slices.Clone(j.Failures), func(f wire.Failure) bool {
+		bySuspension := f.Deleted && f.At.Before(j.startTime())
+		afterTheVerdict := f.Deleted && f.At.After(decidedAt)
+		return bySuspension || afterTheVerdict || !j.couldHaveCaused(verdict, f)
+	})
+	if len(candidates) == 0 {
+		return wire.Cause{
+			Reason: run.ReasonUnknown, Hint: "no pod is left to explain it; the namespace's events may",
+			Message: fmt.Sprintf("Job %s failed (%s): %s", j.Job.Name, verdict.Reason, verdict.Message),
+		}
+	}
+	// The controller deletes the other pods as it decides, so a bare deletion is the cause only if nothing else is.
+	own := slices.DeleteFunc(slices.Clone(candidates), func(f wire.Failure) bool { return f.Deleted })
+	if len(own) == 0 {
+		return candidates[len(candidates)-1].Cause
+	}
+	lastOwn := own[len(own)-1]
+	if !j.countsFailedPods(verdict) {
+		return lastOwn.Cause
+	}
+
+	limit := 0
+	if j.Job.Spec.BackoffLimit != nil {
+		limit = int(*j.Job.Spec.BackoffLimit)
+	}
+	deletionCounted := slices.ContainsFunc(candidates, func(f wire.Failure) bool {
+		return f.Deleted && f.At.Before(decidedAt.Add(-diagnose.Resolution))
+	})
+	switch {
+	case len(own) > limit && !deletionCounted:
+		return own[limit].Cause
+	case !lastOwn.At.Before(decidedAt.Add(-2 * diagnose.Resolution)):
+		return lastOwn.Cause
+	default:
+		return candidates[len(candidates)-1].Cause
+	}
+}
+
+// countsFailedPods reports whether the verdict came from a plain count of failed pods against backoffLimit.
+func (j Reader) countsFailedPods(verdict batchv1.JobCondition) bool {
+	restartsInPlace := j.Job.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+	return verdict.Reason == batchv1.JobReasonBackoffLimitExceeded && !restartsInPlace && j.Job.Spec.PodFailurePolicy == nil
+}
+
+func (j Reader) couldHaveCaused(verdict batchv1.JobCondition, failure wire.Failure) bool {
+	switch verdict.Reason {
+	case batchv1.JobReasonPodFailurePolicy:
+		return strings.Contains(verdict.Message, "/"+failure.Pod+" ")
+	case batchv1.JobReasonFailedIndexes, batchv1.JobReasonMaxFailedIndexesExceeded:
+		return j.Job.Status.FailedIndexes == nil || hasIndex(*j.Job.Status.FailedIndexes, failure.Group)
+	default:
+		return true
+	}
+}
+
+// hasIndex looks for an index in a list such as "1,3-5".
+func hasIndex(list, index string) bool {
+	want, err := strconv.Atoi(index)
+	return err == nil && slices.ContainsFunc(strings.Split(list, ","), func(span string) bool {
+		from, to, _ := strings.Cut(span, "-")
+		low, _ := strconv.Atoi(from)
+		high, _ := strconv.Atoi(cmp.Or(to, from))
+		return span != "" && low <= want && want <= high
+	})
+}

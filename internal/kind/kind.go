@@ -1,0 +1,72 @@
+// Package kind says what runtender must know about a kind of workload, and holds what kinds share.
+//
+// Each kind is a package below this one, and package all lists them. No other code asks which kind it has.
+// A kind has no client: it edits documents, and reads the cluster through an [object.Reader].
+package kind
+
+import (
+	"context"
+
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/rbac"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// Kind is one kind of workload.
+type Kind interface {
+	Info() Info
+	Manifests
+	Objects
+}
+
+// Info is what can be said of a kind as data.
+type Info struct {
+	// Workloads finds, by name, the workloads that have a run's labels. Its Go type is also what a manifest is checked against.
+	Workloads object.AnySource
+	// Children find what the controller makes with a run's labels, other than pods. The reaper looks for orphans among them.
+	Children []object.AnySource
+	// Rights are what the kind needs beyond the rights of every worker.
+	Rights rbac.Feature
+	// Install says how to get the kind into a cluster that lacks it.
+	Install string
+	// Suspend is the path of the field that holds the workload back.
+	Suspend []string
+	// OutputContainers is nil if every container prints the user's work. Otherwise only these and the
+	// main container do, and runtender run shows no others.
+	OutputContainers []string
+}
+
+// Type is the workload's own.
+func (i Info) Type() object.Type { return i.Workloads.Query().Type }
+
+// Manifests is the part of a kind that works on what the user wrote. Every method but Adapt is
+// also given documents that are broken in any way, and must not fail on them.
+type Manifests interface {
+	// Templates returns the pod templates, that of the main container first.
+	Templates(workload *document.Document) []Template
+	// Forget removes what only this kind gains in a cluster, so that an export can run again.
+	Forget(workload *document.Document)
+	// Check reports what the cluster would refuse, and what the spec asks that this workload cannot do.
+	Check(workload *document.Document, spec run.Spec, r *document.Report)
+	// Names says what is named after the workload, so that renaming it breaks nothing.
+	Names(workload *document.Document) Names
+	// Override sets the image and the command, or reports why it cannot.
+	Override(workload *document.Document, o Override, r *document.Report)
+	// Adapt makes the kind's own changes for an attempt. Names are already rewritten; the run's
+	// labels and environment come afterwards.
+	Adapt(a *Attempt) error
+}
+
+// Objects is the part of a kind that reads an attempt in a cluster. It returns only what the run
+// owns. A read that is forbidden or unanswered is an error, and never taken for absence.
+type Objects interface {
+	// Gather looks at the attempt, with what earlier looks remembered.
+	Gather(ctx context.Context, r object.Reader, ref wire.Ref, memory wire.Memory) (Observation, error)
+	// Inventory lists what exists of the attempt. With an error it still returns what it could read.
+	Inventory(ctx context.Context, r object.Reader, ref wire.Ref) (Inventory, error)
+	// Made reports whether an object comes from the attempt's workload, directly or through one of its children.
+	// It is how a pod of the attempt is told from a pod of a copy, which has the same owner token.
+	Made(ref wire.Ref, o object.Meta) bool
+}

@@ -1,0 +1,53 @@
+package kind
+
+import (
+	"context"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+const kueueJobLabel = "kueue.x-k8s.io/job-uid"
+
+// admissions finds Kueue's Workloads by the UID of what they admit. The newer version comes first.
+var admissions = []object.Source[diagnose.Admission]{
+	{Type: object.NewType("Workload", "kueue.x-k8s.io", "v1beta2", "workloads"), Labels: kueueJobLabel, KeyLabel: kueueJobLabel},
+	{Type: object.NewType("Workload", "kueue.x-k8s.io", "v1beta1", "workloads"), Labels: kueueJobLabel, KeyLabel: kueueJobLabel},
+}
+
+// NamesQueue reports whether a workload will have Kueue's queue label.
+func NamesQueue(workload *document.Document, spec run.Spec) bool {
+	return spec.Labels[diagnose.QueueLabel] != "" || workload.At("metadata", "labels", diagnose.QueueLabel).Exists()
+}
+
+// Admissions returns the Kueue Workloads of a workload, the oldest first, with the type that serves them.
+// Both Kueue and the right to read it are optional, so without either there are none.
+func Admissions(ctx context.Context, r object.Reader, namespace, uid string) ([]*diagnose.Admission, object.Type, error) {
+	for _, source := range admissions {
+		found, err := source.List(ctx, r, namespace, uid)
+		if answer := object.AnswerOf(err); answer == object.Found || answer == object.Unanswered {
+			return OldestFirst(found), source.Type, err
+		}
+	}
+	return nil, object.Type{}, nil
+}
+
+// Admission returns the newest Kueue Workload of a workload, or nil.
+func Admission(ctx context.Context, r object.Reader, workload metav1.Object) (*diagnose.Admission, error) {
+	found, _, err := Admissions(ctx, r, workload.GetNamespace(), string(workload.GetUID()))
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[len(found)-1], nil
+}
+
+// MadeByKueue tells the Workload that Kueue made for the attempt from a prebuilt one.
+func MadeByKueue(ref wire.Ref, admission *diagnose.Admission) bool {
+	return strings.HasPrefix(admission.Name, strings.ToLower(ref.Kind)+"-"+ref.Name+"-")
+}

@@ -1,0 +1,143 @@
+package rayjob
+
+import (
+	"regexp"
+	"strings"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/job"
+	"github.com/runtender/runtender/run"
+)
+
+// Templates implements [kind.Manifests].
+func (Kind) Templates(workload *document.Document) []kind.Template {
+	var templates []kind.Template
+	spec := workload.At("spec")
+	// KubeRay ignores the cluster's spec when there is a selector, but it is still in the manifest.
+	if cluster := spec.At("rayClusterSpec"); cluster.Exists() {
+		templates = append(templates, kind.Template{Field: cluster.At("headGroupSpec", "template"), Group: headGroup})
+		for _, group := range cluster.At("workerGroupSpecs").Items() {
+			templates = append(templates, kind.Template{Field: group.At("template"), Group: group.At("groupName").Text()})
+		}
+	}
+	if submitter := spec.At("submitterPodTemplate"); submitter.Exists() {
+		templates = append(templates, kind.Template{Field: submitter, Auxiliary: true})
+	}
+	return templates
+}
+
+// borrowsCluster reports whether a RayJob runs on a cluster that is not its own.
+func borrowsCluster(spec document.Field) bool { return len(spec.At("clusterSelector").Object()) > 0 }
+
+func hasMode(spec document.Field, mode rayv1.JobSubmissionMode) bool {
+	return spec.At("submissionMode").Text() == string(mode)
+}
+
+// Forget implements [kind.Manifests].
+func (Kind) Forget(workload *document.Document) { kind.ForgetBackstop(workload) }
+
+// Names implements [kind.Manifests].
+func (Kind) Names(workload *document.Document) kind.Names {
+	spec := workload.At("spec")
+	return kind.Names{
+		ServiceSuffixes: []string{headServiceSuffix},
+		ServiceNames:    []document.Field{spec.At("rayClusterSpec", "headGroupSpec", "headService", "metadata", "name")},
+		NameLabels:      append(job.NameLabels(), originLabel),
+		GivesPodsLabel: func(key string) bool {
+			return strings.HasPrefix(key, "ray.io/") && key != clusterLabel && !borrowsCluster(spec)
+		},
+		TextKeys: []string{"entrypoint", "runtimeEnvYAML", "rayStartParams"},
+	}
+}
+
+// Override makes the command the entrypoint. The image replaces the head's wherever that is used,
+// since every node of a cluster must run the same versions of Ray and Python.
+func (k Kind) Override(workload *document.Document, o kind.Override, r *document.Report) {
+	if len(o.Command) > 0 {
+		workload.At("spec", "entrypoint").Set(shellLine(o.Command))
+	}
+	if o.Image == "" {
+		return
+	}
+	var templates []kind.Template
+	if !borrowsCluster(workload.At("spec")) {
+		templates = k.Templates(workload)
+	}
+	head, found := o.Target(workload, templates, r)
+	if !found {
+		return
+	}
+	hadImage := head.At("image").Text() != ""
+	o.SetImage(head, templates)
+	for _, t := range templates {
+		if main, ok := t.MainContainer(""); ok && hadImage && !t.Auxiliary && main.At("image").Text() != o.Image {
+			r.Fault(main.At("image"), "differs from the head's, so --image cannot stand for both; change the images in the file")
+		}
+	}
+}
+
+var shellWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellLine quotes the words of a command, because an entrypoint is a line for a shell.
+func shellLine(command []string) string {
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = word
+		if !shellWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// Adapt implements [kind.Manifests].
+func (Kind) Adapt(a *kind.Attempt) error {
+	spec := a.Workload.At("spec")
+	if !borrowsCluster(spec) {
+		a.Own(spec.At("rayClusterSpec", "headServiceAnnotations"))
+	}
+	// In InteractiveMode the user submits the job, with an ID and an environment of their own.
+	if !hasMode(spec, rayv1.InteractiveMode) {
+		if id := spec.At("jobId"); id.Text() != "" && borrowsCluster(spec) {
+			a.Warn(id, "gets the workload's name added, because a cluster takes each job ID once and would report the earlier job's outcome")
+			id.Set(id.Text() + "-" + a.Ref.Name)
+		}
+		if err := setRuntimeEnv(spec.At("runtimeEnvYAML"), a.Env); err != nil {
+			return err
+		}
+	}
+	return a.ReplaceTimers(timers(a))
+}
+
+// timers returns the cleanup settings to submit. The one backstop that every operator accepts is
+// shutdownAfterJobFinishes with a TTL; KubeRay refuses most deletion strategies beside it.
+func timers(a *kind.Attempt) map[string]any {
+	const shutdown, strategy, policy = "shutdownAfterJobFinishes", "deletionStrategy", "deletionPolicy" // the last is v1.4's
+	spec := a.Workload.At("spec")
+	timers := map[string]any{strategy: nil, policy: nil}
+	hasTimer := spec.At(shutdown).IsTrue() || spec.At(strategy).Exists() || spec.At(policy).Exists()
+	switch {
+	case spec.At(shutdown).IsTrue():
+		timers[kind.TTLField] = a.Backstop()
+	case borrowsCluster(spec): // which is not ours to shut down
+	case kind.NamesQueue(a.Workload, a.Spec): // Kueue would refuse the patch that turns shutdown off again
+	case hasTimer || a.Cleanup() != run.CleanupNever:
+		timers[shutdown], timers[kind.TTLField] = true, a.Backstop()
+	}
+	return timers
+}
+
+// setRuntimeEnv adds variables to the Ray job itself, which on a borrowed cluster has no container of ours.
+func setRuntimeEnv(runtimeEnv document.Field, variables map[string]string) error {
+	env := new(document.Report).ReadEmbedded(runtimeEnv, "") // Check has found no fault in it
+	env.At("env_vars").SetAll(variables)
+	text, err := document.Write([]*document.Document{env})
+	if err != nil {
+		return err
+	}
+	runtimeEnv.Set(text)
+	return nil
+}

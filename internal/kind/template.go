@@ -1,0 +1,48 @@
+package kind
+
+import (
+	"slices"
+
+	"github.com/runtender/runtender/internal/document"
+)
+
+// Template is a pod template of a workload.
+type Template struct {
+	document.Field
+	// Group tells the template from the workload's others. It is empty where there is only one.
+	Group string
+	// Auxiliary is true for a pod that runs none of the user's work.
+	Auxiliary bool
+}
+
+// Containers includes the init containers.
+func (t Template) Containers() []document.Field {
+	return slices.Concat(t.At("spec", "initContainers").Items(), t.At("spec", "containers").Items())
+}
+
+// MainContainer returns the container with the given name. With none given, it is the one that
+// kubectl logs would choose.
+func (t Template) MainContainer(name string) (document.Field, bool) {
+	containers := t.At("spec", "containers").Items()
+	indexOf := func(name string) int {
+		return slices.IndexFunc(containers, func(c document.Field) bool { return c.At("name").Text() == name })
+	}
+	i := indexOf(name)
+	if name == "" {
+		i = max(indexOf(t.At("metadata", "annotations", "kubectl.kubernetes.io/default-container").Text()), 0)
+	}
+	if i < 0 || i >= len(containers) {
+		return document.Field{}, false
+	}
+	return containers[i], true
+}
+
+// CheckContainers reports a template with no container, and each container with no image.
+func (t Template) CheckContainers(r *document.Report) {
+	containers := t.At("spec", "containers")
+	r.Refuse(len(containers.List()) == 0, containers, "needs at least one container")
+	for _, container := range t.Containers() {
+		image := container.At("image")
+		r.Refuse(!image.Exists(), image, "is required")
+	}
+}

@@ -1,0 +1,152 @@
+package locate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/runtender/runtender/internal/connect"
+	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/workload"
+	"github.com/runtender/runtender/run"
+)
+
+// Leftovers is a finished run, and what the cluster still has of it.
+type Leftovers struct {
+	Status run.Status
+	// Attempts are those of which something is left, the earliest first.
+	Attempts []Leftover
+}
+
+// Leftover is one attempt of which something is left.
+type Leftover struct {
+	Ref wire.Ref
+	// HasWorkload is false if only pods or companions are left.
+	HasWorkload bool
+	// Running is true if the workload was left and has not finished.
+	Running bool
+}
+
+// Running reports whether any workload may still run.
+func (l Leftovers) Running() bool {
+	return slices.ContainsFunc(l.Attempts, func(a Leftover) bool { return a.Running })
+}
+
+// Leftovers finds a finished run and what is left of it. It refuses what is not plainly the run's to remove.
+func (l Locator) Leftovers(ctx context.Context, q Query) (Leftovers, error) {
+	status, findErr := l.finished(ctx, q)
+	forgotten := isNotFound(findErr)
+	if findErr != nil && !forgotten {
+		return Leftovers{}, findErr
+	}
+	client, ownNamespace, err := l.Conn.Cluster()
+	if err != nil {
+		return Leftovers{}, cmp.Or(findErr, err)
+	}
+	refs := attemptsOf(status)
+	if forgotten {
+		q.Namespace = cmp.Or(q.Namespace, ownNamespace)
+		if status, refs, err = searchCluster(ctx, client.Live(), q, l.Conn.TaskQueue, findErr); err != nil {
+			return Leftovers{}, err
+		}
+	}
+	left := Leftovers{Status: status}
+	for _, ref := range refs {
+		if err := left.add(ctx, client.Live(), ref); err != nil {
+			return Leftovers{}, err
+		}
+	}
+	if forgotten && left.Running() {
+		return Leftovers{}, fmt.Errorf("%s %s has not finished, and this Temporal does not know its run; it may belong to another", status.Kind, status.Workload)
+	}
+	return left, nil
+}
+
+// finished returns the status of a run whose workflow has closed.
+func (l Locator) finished(ctx context.Context, q Query) (run.Status, error) {
+	handle, status, err := l.Find(ctx, q)
+	switch {
+	case err != nil:
+		return run.Status{}, err
+	case !status.Phase.Final():
+		return run.Status{}, exit.WithHint(fmt.Errorf("%s is still %s", status.WorkflowID, status.Phase), "to stop it: runtender cancel "+status.WorkflowID)
+	case handle == nil:
+		return status, nil
+	}
+	// Its phase is final before its own teardown has ended.
+	ctx, cancel := context.WithTimeout(ctx, 2*connect.RequestTimeout)
+	defer cancel()
+	if status, err = handle.Wait(ctx); err != nil {
+		return run.Status{}, fmt.Errorf("%s has not finished its own teardown; try again when it has: %w", q.Selector, err)
+	}
+	return status, nil
+}
+
+// attemptsOf covers a run that was terminated before it could note its first workload.
+func attemptsOf(status run.Status) []wire.Ref {
+	if status.Kind == "" || status.Namespace == "" {
+		return nil
+	}
+	var refs []wire.Ref
+	for attempt := 1; attempt <= max(1, len(status.Attempts)); attempt++ {
+		ref := wire.RefOf(status, attempt)
+		ref.Queued = true // it may have been, and the status does not say
+		refs = append(refs, ref)
+	}
+	return refs
+}
+
+// searchCluster looks among the objects in a namespace for a run that Temporal and the store have both forgotten.
+func searchCluster(ctx context.Context, r object.Reader, q Query, taskQueue string, notFound error) (run.Status, []wire.Ref, error) {
+	traces, err := workload.Census(ctx, r, q.Namespace)
+	if err != nil {
+		return run.Status{}, nil, fmt.Errorf("run %q is not in Temporal, and the cluster could not be asked: %w", q.Selector, err)
+	}
+	slices.SortFunc(traces, func(a, b workload.Trace) int { return cmp.Compare(a.Ref.Attempt, b.Ref.Attempt) })
+	byOwner := map[string]run.Status{}
+	refs := map[string][]wire.Ref{}
+	for _, trace := range traces {
+		ref := trace.Ref
+		if trace.Annotations[wire.AnnotationTaskQueue] != taskQueue {
+			continue
+		}
+		refs[ref.Owner] = append(refs[ref.Owner], ref)
+		byOwner[ref.Owner] = run.Status{
+			ID: ref.RunID, Name: ref.Logical, Namespace: ref.Namespace, Kind: ref.Kind, Workload: ref.Name, Owner: ref.Owner,
+			WorkflowID: trace.Annotations[wire.AnnotationWorkflowID], CreatedAt: trace.CreatedAt, Warnings: []string{},
+			Attempts: append(byOwner[ref.Owner].Attempts, run.Attempt{Workload: ref.Name, UID: ref.UID}),
+		}
+	}
+	status, err := q.choose(slices.Collect(maps.Values(byOwner)), notFound)
+	status.Attempts = nil // they were for the selector, and may not be all of the run's
+	return status, refs[status.Owner], err
+}
+
+// add notes an attempt if anything is left of it.
+func (l *Leftovers) add(ctx context.Context, r object.Reader, ref wire.Ref) error {
+	inventory, err := workload.Inventory(ctx, r, ref)
+	if err != nil {
+		return fmt.Errorf("look for %s %s: %w", ref.Kind, ref.Name, err)
+	}
+	if inventory.Workload != nil {
+		seen, err := workload.Observe(ctx, r, ref, wire.Memory{})
+		if err != nil {
+			return fmt.Errorf("look at %s: %w", inventory.Workload, err)
+		}
+		l.Attempts = append(l.Attempts, Leftover{Ref: ref, HasWorkload: true, Running: seen.Reading.Outcome == nil})
+		return nil
+	}
+	switch stranger, err := workload.Lookup(ctx, r, ref).OrError(); {
+	case err != nil:
+		return err
+	case stranger != nil:
+		return fmt.Errorf("%s in namespace %s is not this run's, so it is left alone", stranger, ref.Namespace)
+	case !inventory.Empty() || len(ref.Companions) > 0:
+		l.Attempts = append(l.Attempts, Leftover{Ref: ref})
+	}
+	return nil
+}

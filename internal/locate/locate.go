@@ -1,0 +1,124 @@
+// Package locate finds the run that a command was given: in Temporal, else in the store, and for
+// delete and archive, else in the cluster. Package selector has the rule that all three follow.
+package locate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/runtender/runtender/internal/connect"
+	"github.com/runtender/runtender/internal/display"
+	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/runstatus"
+	"github.com/runtender/runtender/internal/selector"
+	"github.com/runtender/runtender/internal/store"
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/starter"
+)
+
+// Query is a selector, with the flags that narrow it.
+type Query struct {
+	Selector  string
+	Namespace string
+	// Latest takes the newest of several matches, which are otherwise an error.
+	Latest bool
+}
+
+// Locator finds runs with the user's own credentials.
+type Locator struct {
+	Conn  *connect.Connections
+	Print *display.Printer
+}
+
+// Find returns a handle on a run and its snapshot or, if Temporal has forgotten the run, no
+// handle and its stored record.
+func (l Locator) Find(ctx context.Context, q Query) (*starter.Run, run.Status, error) {
+	runs, err := l.Conn.Runs(ctx)
+	if err != nil {
+		return nil, run.Status{}, err
+	}
+	handle, err := runs.Find(ctx, q.Selector, starter.FindOptions{Namespace: q.Namespace, Latest: q.Latest})
+	if err == nil {
+		return handle, handle.Snapshot(), nil
+	}
+	if ambiguous, ok := errors.AsType[*starter.AmbiguousError](err); ok {
+		return nil, run.Status{}, q.ambiguity(ambiguous.Matches)
+	}
+	if !isNotFound(err) {
+		return nil, run.Status{}, err
+	}
+	records, storeErr := l.records(ctx, q)
+	if storeErr != nil {
+		return nil, run.Status{}, fmt.Errorf("run %q is not in Temporal, and the store could not be asked: %w", q.Selector, storeErr)
+	}
+	record, err := q.choose(records, exit.WithHint(err, "see the runs with: runtender list"))
+	return nil, record, err
+}
+
+// Status returns the whole, current status of a run, live or long gone.
+func (l Locator) Status(ctx context.Context, q Query) (run.Status, error) {
+	handle, status, err := l.Find(ctx, q)
+	if err != nil || handle == nil {
+		return status, err
+	}
+	if status, err = handle.Status(ctx); err != nil {
+		return run.Status{}, err
+	}
+	return l.WithRecord(ctx, status), nil
+}
+
+// WithRecord brings a finished run up to date with what became of it after its workflow closed.
+func (l Locator) WithRecord(ctx context.Context, status run.Status) run.Status {
+	if !status.Phase.Final() || status.Teardown.State == run.TeardownDeleted || status.Owner == "" {
+		return status
+	}
+	var record run.Status
+	records, err := l.Conn.Store()
+	if records != nil {
+		ctx, cancel := context.WithTimeout(ctx, connect.RequestTimeout)
+		defer cancel()
+		record, err = records.Record(ctx, status.ID, status.Owner)
+	}
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		l.Print.Warnf("the store could not be read, so teardown is shown as it was at the run's close: %v", err)
+	}
+	return runstatus.WithRecord(status, record)
+}
+
+func (l Locator) records(ctx context.Context, q Query) ([]run.Status, error) {
+	records, err := l.Conn.Store()
+	if records == nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*connect.RequestTimeout)
+	defer cancel()
+	return records.Find(ctx, q.Selector)
+}
+
+// choose returns the one candidate that the query names, or notFound.
+func (q Query) choose(candidates []run.Status, notFound error) (run.Status, error) {
+	matches := selector.Best(q.Selector, q.Namespace, candidates, func(s run.Status) run.Status { return s })
+	switch {
+	case len(matches) == 0:
+		return run.Status{}, notFound
+	case len(matches) > 1 && !q.Latest:
+		return run.Status{}, q.ambiguity(matches)
+	default:
+		return matches[0], nil
+	}
+}
+
+func (q Query) ambiguity(matches []run.Status) error {
+	const shown = 10
+	var table strings.Builder
+	display.Runs(&table, matches[:min(len(matches), shown)], time.Now())
+	return fmt.Errorf("%q matches several runs; name one, or pass --latest\n%s", q.Selector, &table)
+}
+
+func isNotFound(err error) bool {
+	_, notFound := errors.AsType[*starter.NotFoundError](err)
+	return notFound
+}

@@ -1,0 +1,118 @@
+package manifest
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/ids"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/object"
+)
+
+// admit returns a document's type, if the run is to create it.
+func (m *Manifest) admit(doc *document.Document) (t object.Type, admitted bool) {
+	r := m.report
+	apiVersion := doc.At("apiVersion")
+	t, err := all.Creatable(doc.Kind)
+	known := err == nil
+	creatable := known && apiVersion.Text() == t.APIVersion()
+	switch {
+	case doc.Kind == "":
+		r.Fault(doc.At("kind"), "is required; every document must be a Kubernetes object")
+	case !known && intendedKind(doc.Kind) != "":
+		r.Fault(doc.At("kind"), "%s is not a kind; write %s", document.Quote(doc.Kind), intendedKind(doc.Kind))
+	case apiVersion.Text() == "":
+		r.Fault(apiVersion, "is required; write %s", cmp.Or(t.APIVersion(), "that of the kind"))
+	case known && !creatable && apiGroup(apiVersion.Text()) == t.Group:
+		r.Fault(apiVersion, "%s is not supported; write %s", document.Quote(apiVersion.Text()), t.APIVersion())
+	case !creatable && m.spec.IgnoreOtherKinds:
+		r.Warn(doc.Root(), "left out, because a run may not create this kind; if the run needs it, apply it once with kubectl")
+	case !creatable:
+		r.Fault(doc.Root(), "a run may not create this kind (apiVersion %s); apply it once with kubectl, then remove it from the file or pass --ignore-other-kinds", document.Quote(apiVersion.Text()))
+	case t == object.Secret && !m.spec.AllowInlineSecrets:
+		r.Fault(doc.Root(), "Temporal's history would hold this Secret; create it with kubectl and remove it from the file, or pass --allow-inline-secrets")
+	default:
+		return t, true
+	}
+	return t, false
+}
+
+func apiGroup(apiVersion string) string {
+	return apiVersion[:max(strings.Index(apiVersion, "/"), 0)]
+}
+
+func (m *Manifest) checkWorkload(doc *document.Document) {
+	r := m.report
+	k := workloadKindOf(doc)
+	forgetWorkload(k, doc, r)
+	r.CheckShape(doc.Root(), reflect.TypeOf(k.Info().Workloads.New()))
+	if m.spec.Name == "" {
+		checkName(doc, ", or pass --name", r)
+	}
+	k.Check(doc, m.spec, r)
+	if names := k.Names(doc); names.LimitedBy.Doc != nil && names.MaxLength < ids.MinWorkloadName {
+		r.Fault(names.LimitedBy, "leaves %d characters for the %s's name, and a run needs %d; shorten it", max(names.MaxLength, 0), doc.Kind, ids.MinWorkloadName)
+	}
+	for _, t := range k.Templates(doc) {
+		for _, container := range t.Containers() {
+			name := container.At("name")
+			r.Refuse(!name.Exists(), name, "is required")
+		}
+	}
+	if suspend := doc.At(k.Info().Suspend...); suspend.IsTrue() && !kind.NamesQueue(doc, m.spec) {
+		r.Warn(suspend, "is true and no queue is named, so the run stays Queued until something resumes it; remove the field, or add the label %s", diagnose.QueueLabel)
+	}
+}
+
+func (m *Manifest) checkCompanion(doc *document.Document, t object.Type) {
+	r := m.report
+	doc.Sensitive = t == object.Secret
+	forgetCompanion(doc, r)
+	r.CheckShape(doc.Root(), companionShapes[t])
+	checkName(doc, "", r)
+	name := doc.At("metadata", "name")
+	if isShared(doc) && doc.Name != "" && !name.Exists() {
+		r.Fault(name, "is required in place of generateName, because runs share a %s by its name", doc.Kind)
+	}
+	if slices.ContainsFunc(m.companions, func(other *document.Document) bool { return other.Kind == doc.Kind && other.Name == doc.Name }) {
+		r.Fault(name, "an earlier %s has the same name; keep one, or rename it", doc.Kind)
+	}
+	if t == object.Service {
+		for _, address := range fixedAddresses(doc) {
+			r.Warn(address, "only one Service at a time can have this, so a second run or attempt would be refused; remove it")
+		}
+	}
+}
+
+func checkName(doc *document.Document, wayOut string, r *document.Report) {
+	name := doc.At("metadata", "name")
+	if doc.Name != "" {
+		r.CheckValue(name, doc.Name, validation.IsDNS1123Subdomain, wayOut)
+	} else if _, isText := name.Value().(string); isText || !name.Exists() { // else its shape is at fault
+		r.Fault(name, "is required; give the %s a name%s", doc.Kind, wayOut)
+	}
+}
+
+// checkNamespace finds the one namespace that the documents name.
+func (m *Manifest) checkNamespace() {
+	for _, doc := range slices.Concat([]*document.Document{m.workload}, m.companions) {
+		switch f := doc.At("metadata", "namespace"); {
+		case f.Text() == "" || f.Text() == m.namespace:
+		case m.namespace != "":
+			m.report.Fault(f, "is %s but another document has %s, and a run lives in one namespace; make them agree, or apply this one with kubectl",
+				document.Quote(f.Text()), document.Quote(m.namespace))
+		default:
+			m.namespace = f.Text()
+			if m.spec.Namespace == "" {
+				m.report.CheckValue(f, m.namespace, validation.IsDNS1123Label, ", or pass -n")
+			}
+		}
+	}
+}

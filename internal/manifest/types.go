@@ -1,0 +1,73 @@
+package manifest
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/object"
+)
+
+// The kinds of companion that have rules of their own.
+var (
+	kindConfigMap = object.ConfigMap.Kind
+	kindSecret    = object.Secret.Kind
+	kindService   = object.Service.Kind
+	kindClaim     = object.Claim.Kind
+)
+
+// companionShapes gives the Go type that each kind of companion is checked against.
+var companionShapes = map[object.Type]reflect.Type{
+	object.ConfigMap:      reflect.TypeFor[corev1.ConfigMap](),
+	object.Secret:         reflect.TypeFor[corev1.Secret](),
+	object.Service:        reflect.TypeFor[corev1.Service](),
+	object.NetworkPolicy:  reflect.TypeFor[networkingv1.NetworkPolicy](),
+	object.Claim:          reflect.TypeFor[corev1.PersistentVolumeClaim](),
+	object.ServiceAccount: reflect.TypeFor[corev1.ServiceAccount](),
+}
+
+// workloadKindOf returns nil unless the document is a workload.
+func workloadKindOf(doc *document.Document) kind.Kind {
+	k, err := all.Named(doc.Kind)
+	if err != nil || k.Info().Type().APIVersion() != doc.At("apiVersion").Text() {
+		return nil
+	}
+	return k
+}
+
+func isWorkload(doc *document.Document) bool { return workloadKindOf(doc) != nil }
+
+// isShared reports whether a companion keeps its name and outlives the run.
+func isShared(doc *document.Document) bool {
+	return slices.ContainsFunc(object.Shared(), func(t object.Type) bool { return t.Kind == doc.Kind })
+}
+
+// intendedKind returns the kind that differs from a word only in case, width or punctuation, if any does.
+func intendedKind(word string) string {
+	word = strings.TrimFunc(width.Fold.String(word), func(r rune) bool { return !unicode.IsLetter(r) })
+	for _, t := range slices.Concat(all.Workloads(), object.Companions(), object.Shared(), []object.Type{{Kind: "List"}}) {
+		if strings.EqualFold(t.Kind, word) {
+			return t.Kind
+		}
+	}
+	return ""
+}
+
+// workloadKinds lists the kinds for a message, as in "Job (batch/v1) or RayJob (ray.io/v1)".
+func workloadKinds() string {
+	var names []string
+	for _, t := range all.Workloads() {
+		names = append(names, fmt.Sprintf("%s (%s)", t.Kind, t.APIVersion()))
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
+}

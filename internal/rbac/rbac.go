@@ -1,0 +1,64 @@
+// Package rbac states the rights that a worker needs, by feature. Each kind states its own in its
+// Info, and all.Features joins the two. Tests hold the chart, the docs and runtender check to that list.
+package rbac
+
+import "strings"
+
+// Manage is the verbs for a type that a run creates, watches and deletes.
+const Manage = "get list watch create patch delete"
+
+// Rule is the verbs that are needed on one resource.
+type Rule struct {
+	Group, Resource string
+	Verbs           []string
+}
+
+// Allow returns a rule. The verbs are separated by spaces.
+func Allow(verbs, group, resource string) Rule {
+	return Rule{Group: group, Resource: resource, Verbs: strings.Fields(verbs)}
+}
+
+// Feature is something that a worker does, with the rights that it takes.
+type Feature struct {
+	// Name is what runtender check calls it.
+	Name string
+	// Switch is the chart's value under rbac that grants it. It is empty for the rights that every worker needs.
+	Switch string
+	// Loss says what happens without the rights.
+	Loss string
+	// AddOn is the API group of an operator that may not be installed.
+	AddOn       string
+	ClusterWide bool
+	Rules       []Rule
+}
+
+// Required reports whether a worker is of no use without the feature.
+func (f Feature) Required() bool { return f.Switch == "" }
+
+// Common returns the features that serve every kind of workload.
+func Common() []Feature {
+	return []Feature{
+		{
+			Name: "companions", Switch: "companions", Loss: "a manifest that holds such an object is rejected",
+			Rules: []Rule{
+				Allow(Manage, "", "configmaps"),
+				Allow(Manage, "", "services"),
+				Allow(Manage, "networking.k8s.io", "networkpolicies"),
+				Allow("get create", "", "persistentvolumeclaims"),
+				Allow("get create", "", "serviceaccounts"),
+			},
+		},
+		{
+			Name: "Secrets", Switch: "secrets", Loss: "the Secret policy and inline Secrets do not work",
+			Rules: []Rule{Allow(Manage, "", "secrets")},
+		},
+		{
+			Name: "Kueue", Switch: "kueue", Loss: "a suspended run cannot say what it waits for", AddOn: "kueue.x-k8s.io",
+			Rules: []Rule{Allow("get list watch patch delete", "kueue.x-k8s.io", "workloads")},
+		},
+		{
+			Name: "nodes", Switch: "nodes", Loss: "a run that waits for room on a busy cluster counts as Unschedulable", ClusterWide: true,
+			Rules: []Rule{Allow("list watch", "", "nodes")},
+		},
+	}
+}

@@ -1,0 +1,99 @@
+package reaper
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/object/objecttest"
+	"github.com/runtender/runtender/internal/registry"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/workload"
+	"github.com/runtender/runtender/run"
+)
+
+func TestDecide(t *testing.T) {
+	const past, future = "2025-12-31T23:59:59Z", "2026-01-01T00:00:01Z"
+	var (
+		open       = registry.Fate{Open: true}
+		terminated = registry.Fate{Terminated: true}
+		closed     = registry.Fate{Status: run.Status{Phase: run.Failed}}
+	)
+	plain := traceOf("x")
+	never := traceOf("x", wire.AnnotationCleanup, "never")
+	orphan := traceOf("x", wire.AnnotationRetainUntil, future)
+	orphan.Orphaned = true
+	for name, c := range map[string]struct {
+		trace workload.Trace
+		fate  registry.Fate
+		want  action
+	}{
+		"an open run is left to its workflow":             {plain, open, actionNone},
+		"so is its orphan":                                {orphan, open, actionNone},
+		"but not an attempt whose retention has ended":    {traceOf("x", wire.AnnotationRetainUntil, past), open, actionExpired},
+		"a retention that holds outlasts a termination":   {traceOf("x", wire.AnnotationRetainUntil, future), terminated, actionNone},
+		"a terminated run is closed out":                  {plain, terminated, actionTerminated},
+		"even under never, for its record":                {never, terminated, actionTerminated},
+		"what a closed run left under never stays":        {never, closed, actionNone},
+		"any other workload of a closed run is left over": {plain, closed, actionUnfinished},
+		"an orphan's copy of the mark keeps nothing":      {orphan, closed, actionOrphan},
+	} {
+		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, decide(c.trace, c.fate, now)) })
+	}
+}
+
+func TestTheReaperAppliesTheCleanupTable(t *testing.T) {
+	running := kind.Observation{Found: true}
+	failed := kind.Observation{Found: true, Reading: diagnose.Reading{Outcome: &diagnose.Outcome{Phase: run.Failed, At: now, Finished: true}}}
+	for name, c := range map[string]struct {
+		policy run.Cleanup
+		seen   kind.Observation
+		want   run.TeardownState
+	}{
+		"a workload that still runs is deleted": {run.CleanupAuto, running, run.TeardownDeleted},
+		"a finished failure is kept":            {run.CleanupAuto, failed, run.TeardownRetained},
+		"but not under always":                  {run.CleanupAlways, failed, run.TeardownDeleted},
+		"under never a workload is left":        {run.CleanupNever, running, run.TeardownSkipped},
+		"and so is what outlived it":            {run.CleanupNever, kind.Observation{}, run.TeardownSkipped},
+		"which otherwise goes":                  {run.CleanupAuto, kind.Observation{}, run.TeardownDeleted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			trace := traceOf("x", wire.AnnotationCleanup, string(c.policy))
+			trace.Ref.UID = "uid"
+			trace.Ref.KeepFor = run.Duration(time.Hour)
+
+			assert.Equal(t, c.want, teardownFor(trace, c.seen, now).Goal)
+		})
+	}
+}
+
+func TestAWorkloadIsGoneOnlyIfTheClusterSaysSo(t *testing.T) {
+	rayJob := all.Workloads()[1]
+	for name, c := range map[string]struct {
+		orphaned bool
+		failing  object.Type
+		err      error
+		wantGone bool
+	}{
+		"it is absent":                                  {wantGone: true},
+		"it may not be read":                            {failing: object.Job, err: objecttest.ErrForbidden},
+		"the read is unanswered":                        {failing: object.Job, err: objecttest.ErrUnanswered},
+		"an orphan's own kind may not be read":          {orphaned: true, failing: object.Job, err: objecttest.ErrForbidden},
+		"only a kind that it is not of may not be read": {orphaned: true, failing: rayJob, err: objecttest.ErrForbidden, wantGone: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster := objecttest.New(t)
+			cluster.Fail(c.failing, c.err)
+
+			trace, err := refresh(t.Context(), cluster.Live(), workload.Trace{Ref: objecttest.Ref(object.Job), Orphaned: c.orphaned})
+
+			assert.Equal(t, c.wantGone, err == nil && trace.Orphaned)
+			assert.Equal(t, c.wantGone, err == nil)
+		})
+	}
+}

@@ -1,0 +1,208 @@
+// Package runstatus builds a run's status from what has happened to it. It does no I/O and reads
+// no clock, and nothing else assigns to the status of a run that a workflow has taken.
+package runstatus
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/ids"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+const maxTimeline = 40
+
+// Builder folds facts into a status.
+type Builder struct {
+	status run.Status
+	// lasting are the warnings that stay, unlike those of the latest report.
+	lasting []string
+}
+
+// Saved is a Builder as continue-as-new carries it. Histories keep it, so fields are only added.
+type Saved struct {
+	Status   run.Status `json:"status"`
+	Warnings []string   `json:"warnings,omitempty"`
+}
+
+// New returns the status of a run that has just begun. The owner token also gives it an ID, until its spec gives another.
+func New(workflowID, owner string, createdAt, now time.Time) *Builder {
+	b := &Builder{status: run.Status{
+		ID:         ids.Derive(owner),
+		WorkflowID: workflowID,
+		Owner:      owner,
+		CreatedAt:  createdAt.UTC(),
+		Teardown:   run.Teardown{State: run.TeardownPending},
+	}}
+	b.setCondition(run.ConditionValid, "Unknown", "NotChecked", 0, now)
+	b.setCondition(run.ConditionStarted, "False", "NotStarted", 0, now)
+	b.Show(wire.Report{Phase: run.Pending, Since: createdAt}, now)
+	return b
+}
+
+// Restore goes on from a saved status.
+func Restore(saved Saved) *Builder { return &Builder{status: saved.Status, lasting: saved.Warnings} }
+
+// Save returns what [Restore] takes.
+func (b *Builder) Save() Saved { return Saved{Status: b.status, Warnings: b.lasting} }
+
+// Status returns how the run stands. Its lists are the builder's own, so do not change them.
+func (b *Builder) Status() run.Status { return b.status }
+
+// Accepted takes in what the spec says of the run.
+func (b *Builder) Accepted(spec run.Spec) {
+	s := &b.status
+	s.ID = cmp.Or(spec.ID, s.ID)
+	s.Name = spec.Name
+	s.Namespace = spec.Namespace
+	s.Labels = spec.Labels
+	s.SubmittedBy = spec.SubmittedBy
+}
+
+// Submitted takes in what a call of Submit has learned from the manifest and the cluster.
+func (b *Builder) Submitted(attempt int, ref wire.Ref, results run.Results, now time.Time) {
+	if ref.Name == "" {
+		return
+	}
+	s := &b.status
+	s.Name = ref.Logical
+	s.Namespace = ref.Namespace
+	s.Kind = ref.Kind
+	s.Workload = ref.Name
+	if results.PVC != "" {
+		s.Results = run.Results{PVC: results.PVC, Path: path.Join("/", results.Path, s.ID)[1:]}
+	}
+	if len(s.Attempts) < attempt {
+		s.Attempts = append(s.Attempts, run.Attempt{Workload: ref.Name})
+	}
+	if ref.UID != "" {
+		s.Attempts[attempt-1].UID = ref.UID
+		s.Attempts[attempt-1].SubmittedAt = now
+	}
+}
+
+// Reported takes in how an attempt stands. It leaves the run's own phase to [Builder.Show], since
+// an attempt's verdict is the run's only if no other attempt follows.
+func (b *Builder) Reported(attempt int, ref wire.Ref, report wire.Report, now time.Time) {
+	started := report.Memory.StartedAt
+	if len(b.status.Attempts) == attempt {
+		current := &b.status.Attempts[attempt-1]
+		if current.StartedAt.IsZero() && !started.IsZero() {
+			b.enter(run.Running, started) // a short run goes from Starting to its verdict in one report
+		}
+		current.Phase = report.Phase
+		current.Reason = report.Reason
+		current.Message = report.Message
+		current.StartedAt = started.UTC()
+		if report.Phase.Final() {
+			current.FinishedAt = report.Since.UTC()
+		}
+	}
+	if ref.Name != "" && report.Reason != run.ReasonInvalidSpec {
+		b.setCondition(run.ConditionValid, "True", "Accepted", report.Generation, now)
+	}
+	if !started.IsZero() {
+		b.setCondition(run.ConditionStarted, "True", "Started", report.Generation, now)
+	}
+}
+
+// Show makes a report the run's phase and cause. Once the phase is final, it changes nothing.
+func (b *Builder) Show(report wire.Report, now time.Time) {
+	s := &b.status
+	if s.Phase.Final() {
+		return
+	}
+	s.Phase = report.Phase
+	s.Reason = report.Reason
+	s.Message = report.Message
+	s.Hint = report.Hint
+	s.ExitCode = report.ExitCode
+	s.FailsAt = report.FailsAt.UTC()
+	s.Output = report.Output
+	s.Pods = report.Pods
+	s.Revocation = report.Revocation
+	s.Warnings = warnings(b.lasting, report.Warnings)
+	b.enter(report.Phase, cmp.Or(report.Since, now))
+	if report.Reason == run.ReasonInvalidSpec {
+		b.setCondition(run.ConditionValid, "False", string(report.Reason), report.Generation, now)
+	}
+}
+
+// EndedUnsubmitted ends a run that never got as far as Submit, and so has nothing to tear down.
+func (b *Builder) EndedUnsubmitted(phase run.Phase, cause wire.Cause, now time.Time) {
+	b.Show(wire.Report{Phase: phase, Cause: cause}, now)
+	b.status.Teardown = run.Teardown{State: run.TeardownDeleted, CompletedAt: now}
+}
+
+// Captured takes in evidence. The log of the container to blame comes first, even if its tail was
+// saved earlier, on another worker.
+func (b *Builder) Captured(evidence wire.Evidence, blamed wire.Container) {
+	s := &b.status
+	s.LogTail = clip.Tails(evidence.Tails, s.LogTail)
+	s.Logs = cmp.Or(evidence.Logs, s.Logs)
+	at := slices.IndexFunc(s.LogTail, func(t run.LogTail) bool { return t.Pod == blamed.Pod && t.Container == blamed.Name })
+	if at > 0 {
+		s.LogTail = clip.Tails(s.LogTail[at:at+1], s.LogTail)
+	}
+	b.Warn(evidence.Warnings...)
+}
+
+// ToreDown takes in the teardown of the latest attempt. An earlier attempt that is kept stays so,
+// whatever becomes of this one.
+func (b *Builder) ToreDown(teardown run.Teardown) {
+	teardown.RetainUntil = cmp.Or(teardown.RetainUntil, b.status.Teardown.RetainUntil).UTC()
+	b.status.Teardown = teardown
+}
+
+// Retrying notes that another attempt is to come, which will have a teardown of its own.
+func (b *Builder) Retrying() { b.ToreDown(run.Teardown{State: run.TeardownPending}) }
+
+// NextAttempt drops the logs of the last one.
+func (b *Builder) NextAttempt() { b.status.LogTail = nil }
+
+// Warn adds warnings that stay for the rest of the run.
+func (b *Builder) Warn(more ...string) {
+	b.lasting = clip.Warnings(b.lasting, more)
+	b.status.Warnings = warnings(b.status.Warnings, more)
+}
+
+// warnings is never nil, so that JSON always has a list.
+func warnings(lists ...[]string) []string { return append([]string{}, clip.Warnings(lists...)...) }
+
+// enter adds a phase to the timeline. The cluster's times are cut to the second, so one may seem
+// to come before the last.
+func (b *Builder) enter(phase run.Phase, at time.Time) {
+	timeline := b.status.Timeline
+	if n := len(timeline); n > 0 {
+		if timeline[n-1].Phase == phase {
+			return
+		}
+		if at.Before(timeline[n-1].At) {
+			at = timeline[n-1].At
+		}
+	}
+	if len(timeline) == maxTimeline {
+		timeline = slices.Delete(timeline, maxTimeline/2, maxTimeline/2+1)
+	}
+	timeline = append(timeline, run.Transition{Phase: phase, At: at.UTC()})
+	b.status.Timeline = timeline
+}
+
+func (b *Builder) setCondition(which, status, reason string, generation int64, now time.Time) {
+	s := &b.status
+	at := slices.IndexFunc(s.Conditions, func(c run.Condition) bool { return c.Type == which })
+	if at < 0 {
+		at = len(s.Conditions)
+		s.Conditions = append(s.Conditions, run.Condition{Type: which})
+	}
+	if s.Conditions[at].Status != status {
+		s.Conditions[at] = run.Condition{Type: which, Status: status, Reason: reason, LastTransitionTime: now}
+	}
+	for i := range s.Conditions {
+		s.Conditions[i].ObservedGeneration = generation
+	}
+}

@@ -1,0 +1,57 @@
+package runstatus
+
+import (
+	"slices"
+	"time"
+
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// Terminated completes the last known status of a run whose workflow was terminated or timed out.
+// A final phase stands.
+func Terminated(status run.Status, at time.Time) run.Status {
+	if status.Phase.Final() {
+		return status
+	}
+	status.Phase = run.Failed
+	status.Reason = run.ReasonTerminated
+	status.Message = "the run's workflow was terminated or timed out, so its teardown fell to the reaper"
+	status.Hint = "to end a run and keep its evidence, use runtender cancel"
+	status.FailsAt = time.Time{}
+	status.Timeline = append(slices.Clone(status.Timeline), run.Transition{Phase: run.Failed, At: at.UTC()})
+	return status
+}
+
+// WithRecord brings a finished run's status up to date with its stored record, which has what
+// became of the run after its workflow closed.
+func WithRecord(status, record run.Status) run.Status {
+	if !record.Phase.Final() {
+		return status
+	}
+	status.Teardown = record.Teardown
+	if len(status.LogTail) == 0 && status.Logs == "" {
+		status.LogTail = record.LogTail
+		status.Logs = record.Logs
+	}
+	return status
+}
+
+// WithEvidence adds evidence that was saved after a run's workflow closed.
+func WithEvidence(status run.Status, evidence wire.Evidence) run.Status {
+	b := Builder{status: status}
+	b.Captured(evidence, wire.Container{})
+	return b.status
+}
+
+// Brief returns a status less its logs, its output and the messages of its attempts. That is what
+// the memo holds: every list of workflows carries it, and Temporal warns of one over 2 KiB.
+func Brief(status run.Status) run.Status {
+	status.LogTail = nil
+	status.Output = ""
+	status.Attempts = slices.Clone(status.Attempts)
+	for i := range status.Attempts {
+		status.Attempts[i].Message = ""
+	}
+	return status
+}

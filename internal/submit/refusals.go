@@ -1,0 +1,78 @@
+package submit
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// classify is the one place that decides whether a failed create ends the run (Failed), waits
+// for quota (Queued) or is tried again (Pending). stranger is somebody else's object of that name.
+func classify(body *unstructured.Unstructured, stranger *object.Meta, err error) (run.Phase, wire.Cause) {
+	who := body.GetKind() + " " + body.GetName()
+	if stranger != nil {
+		return run.Failed, wire.Cause{
+			Reason: run.ReasonNameConflict, Hint: "use another key or run ID, or delete that object",
+			Message: fmt.Sprintf("%s in namespace %s exists already, and is not this run's", who, body.GetNamespace()),
+		}
+	}
+	if !definite(err) {
+		return run.Pending, diagnose.Unanswered(err)
+	}
+	answer := answerIn(err)
+	rejected := wire.Cause{Reason: run.ReasonRejected, Message: fmt.Sprintf("the cluster refuses %s: %s", who, answer)}
+	switch {
+	case diagnose.QuotaUsedUp(answer):
+		return run.Queued, wire.Cause{
+			Reason: run.ReasonWaitingForQuota, Message: fmt.Sprintf("%s waits for quota: %s", who, answer),
+			Hint: "it is created when other objects in the namespace go",
+		}
+	case deniedByAdmission(answer):
+		rejected.Hint = "change the manifest to meet that rule, or ask the cluster's operator"
+	case apierrors.IsNotFound(err) && strings.HasPrefix(answer, "namespaces "), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		rejected.Hint = "create the namespace, or choose another with -n"
+	case apierrors.IsNotFound(err):
+		rejected.Message = fmt.Sprintf("the cluster does not have the kind %s (%s)", body.GetKind(), body.GetAPIVersion())
+		if k, err := all.Named(body.GetKind()); err == nil {
+			rejected.Hint = k.Info().Install + "; the worker needs no restart"
+		}
+	case strings.Contains(answer, "exceeded quota"):
+		rejected.Hint = "have the quota raised; it could not hold this even if it were unused"
+	case apierrors.IsForbidden(err):
+		rejected.Hint = "give the worker that right; runtender check lists what it lacks"
+	default:
+		return run.Failed, wire.Cause{
+			Reason: run.ReasonInvalidSpec, Message: answer,
+			Hint: "correct the manifest; --dry-run=server checks it without running it",
+		}
+	}
+	return run.Failed, rejected
+}
+
+// definite reports whether the server has refused a create for a cause that asking again will not change.
+func definite(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+		apierrors.IsRequestEntityTooLargeError(err) || deniedByAdmission(answerIn(err))
+}
+
+func deniedByAdmission(answer string) bool {
+	return strings.Contains(answer, "denied the request") || strings.Contains(answer, "denied request")
+}
+
+// answerIn returns the API server's own words, if they are in err.
+func answerIn(err error) string {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return status.ErrStatus.Message
+	}
+	return ""
+}

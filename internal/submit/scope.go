@@ -1,0 +1,65 @@
+package submit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/internal/manifest"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// Scope is what a worker was given.
+type Scope struct {
+	// Namespaces starts with the default one.
+	Namespaces    []string
+	AllNamespaces bool
+	// ServiceAccounts is empty where any may be used.
+	ServiceAccounts []string
+	// OwnedSecrets turns the Secret policy on.
+	OwnedSecrets bool
+}
+
+// Serves reports whether runs may use a namespace.
+func (s Scope) Serves(namespace string) bool {
+	return s.AllNamespaces || slices.Contains(s.Namespaces, namespace)
+}
+
+// refusal names the namespaces and service accounts that the worker was not given.
+func (s Scope) refusal(objects *manifest.Objects) (wire.Cause, bool) {
+	if namespace := objects.Ref.Namespace; !s.Serves(namespace) {
+		return wire.Cause{
+			Reason: run.ReasonRejected, Hint: "choose one of those with -n, or add it to the worker's --namespaces",
+			Message: fmt.Sprintf("this worker does not serve namespace %s, only %s", namespace, strings.Join(s.Namespaces, ", ")),
+		}, true
+	}
+	for _, account := range accountsOf(objects) {
+		if len(s.ServiceAccounts) > 0 && !slices.Contains(s.ServiceAccounts, account) {
+			return wire.Cause{
+				Reason: run.ReasonRejected, Hint: "set serviceAccountName to one of those, or add it to the worker's --service-accounts",
+				Message: fmt.Sprintf("this worker does not allow service account %q, only %s", account, strings.Join(s.ServiceAccounts, ", ")),
+			}, true
+		}
+	}
+	return wire.Cause{}, false
+}
+
+// accountsOf returns the service accounts that the run would act as: those of its pods, and any
+// whose token an inline Secret asks for.
+func accountsOf(objects *manifest.Objects) []string {
+	var accounts []string
+	for _, pod := range objects.Pods {
+		accounts = append(accounts, cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default"))
+	}
+	for _, companion := range objects.Companions {
+		if account := companion.GetAnnotations()[corev1.ServiceAccountNameKey]; account != "" {
+			accounts = append(accounts, account)
+		}
+	}
+	slices.Sort(accounts)
+	return slices.Compact(accounts)
+}

@@ -1,0 +1,114 @@
+// Package submit makes an attempt's objects exist, once, however often it is asked.
+package submit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/manifest"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/secrets"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+//go:generate mockgen -source=submit.go -destination=mocks_test.go -package=submit
+
+// Cluster is what submitting needs of Kubernetes.
+type Cluster interface {
+	Live() object.Reader
+	Create(ctx context.Context, t object.Type, body *unstructured.Unstructured) (*unstructured.Unstructured, []string, error)
+	Patch(ctx context.Context, target object.Meta, patch object.Patch) error
+}
+
+// Submitter creates attempts in one cluster.
+type Submitter struct {
+	Cluster Cluster
+	Scope   Scope
+	Log     *slog.Logger
+}
+
+// Submit renders an attempt with the given annotations, and creates or adopts its objects.
+func (s *Submitter) Submit(ctx context.Context, in wire.SubmitInput, annotations map[string]string) wire.SubmitResult {
+	try := &submission{Submitter: s}
+	var err error
+	if try.objects, err = s.render(in, annotations); err != nil {
+		try.refuse(wire.Cause{Reason: run.ReasonInvalidSpec, Message: err.Error(), Hint: "correct the manifest; docs/manifests.md has the rules"})
+		return try.result()
+	}
+	try.Ref = try.objects.Ref
+	try.Ref.Secrets = secrets.Named(try.objects.Workload.Object)
+	try.Report.Warnings = try.objects.Warnings
+	if cause, refused := s.Scope.refusal(try.objects); refused {
+		try.refuse(cause)
+		try.Ref.Companions = nil // teardown is not to look where this worker may not
+		return try.result()
+	}
+	if in.AdoptOnly {
+		try.Report.Phase = run.Pending
+		try.lookForWorkload(ctx)
+	} else if try.secretsAllowed(ctx) {
+		try.create(ctx)
+	}
+	try.log().Info("submitted", "uid", try.Ref.UID, "phase", try.Report.Phase, "reason", try.Report.Reason)
+	return try.result()
+}
+
+func (s *Submitter) render(in wire.SubmitInput, annotations map[string]string) (*manifest.Objects, error) {
+	m, err := manifest.Load(in.Spec, "")
+	if err != nil {
+		return nil, err
+	}
+	return m.Render(manifest.Attempt{
+		RunID: in.RunID, Number: in.Attempt, Owner: in.Owner, Memory: in.Memory,
+		Namespace: cmp.Or(m.Namespace(), s.Scope.Namespaces[0]), Annotations: annotations,
+	})
+}
+
+// submission is one call of Submit.
+type submission struct {
+	*Submitter
+	wire.SubmitResult
+	objects *manifest.Objects
+}
+
+func (s *submission) result() wire.SubmitResult {
+	s.Report.Message = clip.Text(s.Report.Message)
+	s.Report.Warnings = clip.Warnings(s.Report.Warnings)
+	return s.SubmitResult
+}
+
+func (s *submission) log() *slog.Logger { return s.Log.With(s.Ref.LogAttrs()...) }
+
+func (s *submission) refuse(cause wire.Cause) {
+	s.Report.Phase = run.Failed
+	s.Report.Cause = cause
+	s.Absent = true
+}
+
+func (s *submission) secretsAllowed(ctx context.Context) bool {
+	if !s.Scope.OwnedSecrets {
+		return true
+	}
+	denial, err := secrets.CheckBeforeCreate(ctx, s.Cluster.Live(), s.Ref, accountsOf(s.objects))
+	switch {
+	case err != nil:
+		s.Report.Phase = run.Pending
+		s.Report.Cause = diagnose.Unanswered(fmt.Errorf("apply the Secret policy: %w", err))
+		s.Unanswered = true
+		return false
+	case denial != nil:
+		s.refuse(denial.Cause)
+		s.Report.Revocation = denial.Digest
+		s.Absent = false // an earlier try may have created the workload, which is then the teardown's to find
+		return false
+	default:
+		return true
+	}
+}

@@ -1,0 +1,121 @@
+package tracker
+
+import (
+	"context"
+	"time"
+
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/logs"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/secrets"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/workload"
+	"github.com/runtender/runtender/run"
+)
+
+const (
+	// watchLag is how long a watch is given to show a new workload before the server is asked.
+	watchLag = 2 * time.Second
+	// retryPause follows a look that failed, or that the watches disagreed with.
+	retryPause = 2 * time.Second
+	// secretsPause follows a read of Secrets that failed.
+	secretsPause = 10 * time.Second
+)
+
+// attempt is what the tracker knows of one attempt during one call of Await.
+type attempt struct {
+	*Tracker
+	ref     wire.Ref
+	limits  wire.Limits
+	view    object.View
+	secrets *secrets.Watcher
+	began   time.Time
+
+	report wire.Report
+	seen   kind.Observation
+	// savedTails are those of containers that failed or went, which the workflow has yet to hear of.
+	savedTails []run.LogTail
+}
+
+func (t *Tracker) follow(in wire.AwaitInput) *attempt {
+	return &attempt{
+		Tracker: t, ref: in.Ref, limits: in.Limits, report: in.Last,
+		view: t.Cluster.View(), secrets: secrets.NewWatcher(in.Ref), began: t.now(),
+	}
+}
+
+// look updates the report, and returns when to look again even if nothing changes.
+func (a *attempt) look(ctx context.Context) time.Time {
+	seen, judged, err := a.judge(ctx, a.view)
+	neverSeen := err == nil && !seen.Found && !a.seen.Found
+	if caughtUp := a.began.Add(watchLag); neverSeen && a.now().Before(caughtUp) {
+		return caughtUp
+	}
+	if err != nil || needsConfirming(seen, judged) {
+		seen, judged, err = a.judge(ctx, a.view.Live())
+		judged.Due = diagnose.Earliest(judged.Due, a.now().Add(retryPause))
+	}
+	if err != nil {
+		a.report.Cause = diagnose.Unanswered(err)
+		a.report.FailsAt = time.Time{}
+		return a.now().Add(retryPause)
+	}
+	a.seen = seen
+	a.report = judged.Report
+	a.Logs.Observe(a.ref, logs.SourcesOf(seen, a.report.Container))
+	a.savedTails = clip.Tails(a.Logs.Kept(a.ref), a.savedTails)
+	return judged.Due
+}
+
+// needsConfirming reports whether a verdict from the watches must be read again, live. A watch
+// may be behind, so only a success that the pods bear out is taken on its word.
+func needsConfirming(seen kind.Observation, judged diagnose.Judgement) bool {
+	if judged.Phase == run.Succeeded {
+		return seen.Reading.Outcome.Unsure
+	}
+	return judged.Phase.Final()
+}
+
+func (a *attempt) judge(ctx context.Context, r object.Reader) (kind.Observation, diagnose.Judgement, error) {
+	seen, err := workload.Observe(ctx, r, a.ref, a.report.Memory)
+	if err != nil {
+		return seen, diagnose.Judgement{}, err
+	}
+	judged := diagnose.Judge(seen.Reading, a.report, a.limits, a.now())
+	if !a.OwnedSecrets || judged.Phase.Final() {
+		return seen, judged, nil
+	}
+	switch denial, err := a.secrets.Check(ctx, r, seen.Pods); {
+	case err != nil: // a failed read decides nothing
+		judged.Due = diagnose.Earliest(judged.Due, a.now().Add(secretsPause))
+	case denial != nil:
+		judged.Phase = run.Failed
+		judged.Cause = denial.Cause
+		judged.Revocation = denial.Digest
+		judged.Since = a.now()
+		judged.FailsAt = time.Time{}
+	}
+	return seen, judged, nil
+}
+
+// verdict returns the final report together with the log tail, so that both are in the history
+// before the workflow can delete anything.
+func (a *attempt) verdict(ctx context.Context) (wire.AwaitResult, error) {
+	quick, cancel := context.WithTimeout(ctx, quickTail)
+	defer cancel()
+	evidence := a.Logs.Tail(quick, a.ref, logs.SourcesOf(a.seen, a.report.Container))
+	if ctx.Err() != nil {
+		return wire.AwaitResult{}, ctx.Err()
+	}
+	evidence.Tails = clip.Tails(evidence.Tails, a.savedTails)
+	evidence.NeedsStore = a.HasStore
+	if evidence.NeedsTail {
+		evidence.Warnings = nil // Capture tries again, and warns if it must
+	}
+	if !evidence.NeedsTail && !evidence.NeedsStore {
+		a.Logs.Forget(a.ref)
+	}
+	return wire.AwaitResult{Report: a.report, Evidence: evidence}, nil
+}

@@ -1,0 +1,105 @@
+// Package tracker follows attempts on the shared watches, and says when the workflow must hear of one.
+// While nothing happens it makes no request.
+package tracker
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/utils/clock"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/logs"
+	"github.com/runtender/runtender/internal/metrics"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+//go:generate mockgen -source=tracker.go -destination=mocks_test.go -package=tracker
+
+// Cluster is what tracking needs of Kubernetes.
+type Cluster interface {
+	View() object.View
+}
+
+// Logs is what tracking needs of a [logs.Keeper].
+type Logs interface {
+	Hold(ref wire.Ref) (release func())
+	Observe(ref wire.Ref, sources logs.Sources)
+	Kept(ref wire.Ref) []run.LogTail
+	Tail(ctx context.Context, ref wire.Ref, sources logs.Sources) wire.Evidence
+	Forget(ref wire.Ref)
+}
+
+// Tracker follows the attempts of one worker.
+type Tracker struct {
+	Cluster Cluster
+	Logs    Logs
+	Clock   clock.Clock
+	Metrics *metrics.Metrics
+	// OwnedSecrets turns the Secret policy on.
+	OwnedSecrets bool
+	// HasStore is true if a verdict leaves whole logs to be stored.
+	HasStore bool
+}
+
+const (
+	// quickTail is how long a log tail may hold up the verdict. After that it is Capture's.
+	quickTail = 3 * time.Second
+	// A workload with more than manyPods changes all the time, so its looks get a tenth of a core at most.
+	manyPods     = 50
+	restPerLook  = 10
+	maxRestAfter = 500 * time.Millisecond
+)
+
+// Await returns when the attempt has changed in a way that the workflow should know of. It tells
+// progress of each look meanwhile. Its only error is that of ctx.
+func (t *Tracker) Await(ctx context.Context, in wire.AwaitInput, progress func(wire.Report)) (wire.AwaitResult, error) {
+	defer t.Metrics.Watching(in.Ref.Kind)()
+	defer t.Logs.Hold(in.Ref)()
+	a := t.follow(in)
+	defer a.view.Close()
+
+	pending := unreported{known: in.Last}
+	for {
+		began := t.now()
+		lookAgainAt := a.look(ctx)
+		if ctx.Err() != nil {
+			return wire.AwaitResult{}, ctx.Err()
+		}
+		if a.report.Phase.Final() {
+			return a.verdict(ctx)
+		}
+		progress(a.report)
+
+		now := t.now()
+		pending.update(a.report, len(a.savedTails) > 0, now)
+		if pending.isDue(now) {
+			return wire.AwaitResult{Report: a.report, Evidence: wire.Evidence{Tails: a.savedTails}}, nil
+		}
+		if len(a.seen.Pods) > manyPods {
+			t.wait(ctx, nil, now.Add(min(restPerLook*now.Sub(began), maxRestAfter)))
+		}
+		t.wait(ctx, a.view.Changed(), diagnose.Earliest(lookAgainAt, pending.dueAt))
+		if ctx.Err() != nil {
+			return wire.AwaitResult{}, ctx.Err()
+		}
+	}
+}
+
+// now has no monotonic reading, as it is compared with the cluster's times and goes into reports.
+func (t *Tracker) now() time.Time { return t.Clock.Now().Round(0) }
+
+// wait returns at a change, at a time unless that is zero, or when ctx ends.
+func (t *Tracker) wait(ctx context.Context, changed <-chan struct{}, until time.Time) {
+	var due <-chan time.Time
+	if !until.IsZero() {
+		due = t.Clock.After(until.Sub(t.now()))
+	}
+	select {
+	case <-changed:
+	case <-due:
+	case <-ctx.Done():
+	}
+}

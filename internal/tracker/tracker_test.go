@@ -1,0 +1,259 @@
+package tracker
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/mock/gomock"
+	"k8s.io/utils/clock"
+
+	"github.com/runtender/runtender/internal/logs"
+	"github.com/runtender/runtender/internal/metrics"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/object/objecttest"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+var (
+	ref       = objecttest.Ref(object.Job)
+	lastWords = []run.LogTail{{Pod: "pod", Container: "main", Text: "last words"}}
+)
+
+// bench is a tracker on a cluster in memory. Its tests run in a bubble, where waiting takes no time.
+type bench struct {
+	*Tracker
+	t       *testing.T
+	cluster *objecttest.Cluster
+	logs    *quietLogs
+	limits  wire.Limits
+	// known is what the workflow last heard.
+	known wire.Report
+}
+
+// quietLogs takes the calls that come with every look, and leaves Tail and Forget to the mock.
+type quietLogs struct {
+	*MockLogs
+	kept []run.LogTail
+}
+
+func (*quietLogs) Hold(wire.Ref) func()           { return func() {} }
+func (*quietLogs) Observe(wire.Ref, logs.Sources) {}
+
+func (l *quietLogs) Kept(wire.Ref) []run.LogTail {
+	kept := l.kept
+	l.kept = nil
+	return kept
+}
+
+func onBench(t *testing.T, test func(t *testing.T, b *bench)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		b := &bench{t: t, cluster: objecttest.New(t), logs: &quietLogs{MockLogs: NewMockLogs(gomock.NewController(t))}}
+		b.Tracker = &Tracker{Cluster: b.cluster, Logs: b.logs, Clock: clock.RealClock{}, Metrics: metrics.Discard()}
+		b.known = wire.Report{Phase: run.Starting, Memory: wire.Memory{Phase: run.Starting, Since: time.Now()}}
+		test(t, b)
+	})
+}
+
+// await returns the next thing that the workflow hears, and how long that took.
+func (b *bench) await() (wire.AwaitResult, time.Duration) {
+	b.t.Helper()
+	began := time.Now()
+	result, err := b.Await(b.t.Context(), wire.AwaitInput{Ref: ref, Limits: b.limits, Last: b.known}, func(wire.Report) {})
+	require.NoError(b.t, err)
+	b.known = result.Report
+	return result, time.Since(began)
+}
+
+// running brings the workflow up to date with a Job that runs.
+func (b *bench) running() {
+	b.t.Helper()
+	b.cluster.PutJob(objecttest.Running())
+	result, _ := b.await()
+	require.Equal(b.t, run.Running, result.Report.Phase)
+}
+
+func (b *bench) expectVerdict() {
+	tail := b.logs.EXPECT().Tail(gomock.Any(), ref, gomock.Any()).Return(wire.Evidence{Tails: lastWords})
+	b.logs.EXPECT().Forget(ref).After(tail)
+}
+
+func succeed(c *objecttest.Cluster) {
+	c.PutJob(objecttest.Exited(0), objecttest.Condition("Complete", "", ""), "status: {succeeded: 1}")
+}
+
+func TestHowLongAChangeIsHeld(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*bench)
+		want   time.Duration
+	}{
+		"trouble is held for half a second": {func(b *bench) { b.cluster.Put(object.Job, ref.Name, "spec: {suspend: true}") }, holdTrouble},
+		"so is a log that may vanish":       {func(b *bench) { b.logs.kept = lastWords }, holdTrouble},
+		"a detail is held for ten":          {func(b *bench) { b.cluster.Put(object.Pod, "pod", "spec: {nodeName: other}") }, holdDetail},
+		"a verdict is never held": {func(b *bench) {
+			b.expectVerdict()
+			succeed(b.cluster)
+		}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBench(t, func(t *testing.T, b *bench) {
+				b.running()
+				c.change(b)
+
+				_, took := b.await()
+
+				assert.Equal(t, c.want, took)
+			})
+		})
+	}
+}
+
+func TestAPhaseThatIsOvertakenIsNeverReported(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.cluster.PutJob(objecttest.Running())
+		b.expectVerdict()
+		time.AfterFunc(holdPhase-time.Millisecond, func() { succeed(b.cluster) })
+
+		result, _ := b.await()
+
+		assert.Equal(t, run.Succeeded, result.Report.Phase)
+	})
+}
+
+func TestARunThatWaitsAndSucceedsCostsNoRequest(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.running()
+		b.expectVerdict()
+		time.AfterFunc(72*time.Hour, func() { succeed(b.cluster) })
+
+		result, took := b.await()
+
+		assert.Equal(t, run.Succeeded, result.Report.Phase)
+		assert.Equal(t, wire.Evidence{Tails: lastWords}, result.Evidence)
+		assert.Equal(t, 72*time.Hour, took)
+		assert.Empty(t, b.cluster.Requests())
+	})
+}
+
+func TestAGraceEndsTheRunWithNoChangeInTheCluster(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.cluster.PutJob(objecttest.Stuck("CreateContainerConfigError"))
+		shown, _ := b.await()
+		b.expectVerdict()
+
+		ended, _ := b.await()
+
+		assert.Equal(t, run.Starting, shown.Report.Phase)
+		assert.Equal(t, run.Failed, ended.Report.Phase)
+		assert.Equal(t, run.ReasonConfigError, ended.Report.Reason)
+		assert.WithinDuration(t, shown.Report.FailsAt, time.Now(), 0)
+	})
+}
+
+// aheadClock is the bubble's clock, set forward.
+type aheadClock struct {
+	clock.RealClock
+	by time.Duration
+}
+
+func (c aheadClock) Now() time.Time { return time.Now().Add(c.by) }
+
+func TestTimeoutsGoByTheClockThatItWasGiven(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.limits.Run = run.Duration(3 * time.Hour)
+		b.running()
+		b.Clock = aheadClock{by: 2 * time.Hour}
+		b.expectVerdict()
+
+		result, took := b.await()
+
+		assert.Equal(t, run.ReasonDeadlineExceeded, result.Report.Reason)
+		assert.Equal(t, time.Hour-holdPhase, took)
+	})
+}
+
+func TestALiveReadIsBelievedOverAWatchThatLags(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.cluster.FreezeWatches()
+		b.cluster.PutJob(objecttest.Running())
+
+		result, took := b.await()
+
+		assert.Equal(t, run.Running, result.Report.Phase, "the watch has no Job, which would mean Deleted")
+		assert.Equal(t, watchLag+holdPhase, took)
+	})
+}
+
+func TestNoRunEndsOnAWatchThatCannotBeConfirmed(t *testing.T) {
+	for _, cause := range []error{objecttest.ErrUnanswered, objecttest.ErrForbidden} {
+		onBench(t, func(t *testing.T, b *bench) {
+			b.running()
+			b.cluster.Remove(object.Job, ref.Name)
+			b.cluster.Fail(object.Job, cause)
+
+			result, _ := b.await()
+
+			assert.Equal(t, run.Running, result.Report.Phase)
+			assert.Contains(t, result.Report.Message, cause.Error())
+		})
+	}
+}
+
+func TestWhatAVerdictLeavesToCaptureIsNotForgotten(t *testing.T) {
+	for name, c := range map[string]struct {
+		hasStore   bool
+		tail, want wire.Evidence
+	}{
+		"a tail that could not be read, less its warning": {
+			tail: wire.Evidence{NeedsTail: true, Warnings: []string{"the kubelet is down"}}, want: wire.Evidence{NeedsTail: true},
+		},
+		"the whole logs, where there is a store": {
+			hasStore: true, tail: wire.Evidence{Tails: lastWords}, want: wire.Evidence{Tails: lastWords, NeedsStore: true},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBench(t, func(t *testing.T, b *bench) {
+				b.HasStore = c.hasStore
+				succeed(b.cluster)
+				b.logs.EXPECT().Tail(gomock.Any(), ref, gomock.Any()).Return(c.tail)
+
+				result, _ := b.await()
+
+				assert.Equal(t, c.want, result.Evidence)
+			})
+		})
+	}
+}
+
+func TestASecretThatIsTakenAwayEndsTheRun(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.OwnedSecrets = true
+		b.cluster.Put(object.Secret, "key", "metadata: {annotations: null, labels: {runtender.io/owner: train}}")
+		b.cluster.Put(object.Pod, "pod", "spec: {imagePullSecrets: [{name: key}]}")
+		b.running()
+		b.cluster.Put(object.Secret, "key", "metadata: {labels: {runtender.io/owner: eval}}")
+		b.expectVerdict()
+
+		result, _ := b.await()
+
+		assert.Equal(t, run.ReasonSecretDenied, result.Report.Reason)
+		assert.NotEmpty(t, result.Report.Revocation)
+	})
+}
+
+func TestTheEndOfItsContextIsNoVerdict(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.running()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+
+		_, err := b.Await(ctx, wire.AwaitInput{Ref: ref, Last: b.known}, func(wire.Report) {})
+
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+	})
+}

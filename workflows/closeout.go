@@ -1,0 +1,125 @@
+package workflows
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/runtender/runtender/internal/cleanup"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+const (
+	teardownLease = 5 * time.Second
+	recordLease   = 3 * time.Second
+
+	// blindTeardown bounds the search for a workload that is not known ever to have existed.
+	blindTeardown = run.Duration(time.Minute)
+	// spentTeardown is what is left for a teardown whose timeout went on waiting for the cluster before it.
+	spentTeardown = run.Duration(5 * time.Second)
+)
+
+// capture completes the evidence. After a cancel it also gives the attempt its verdict, which is
+// the workload's own if that had already finished.
+func (r *execution) capture(ctx workflow.Context) {
+	a := &r.Attempt
+	if a.hasWorkload() && (!a.hasVerdict() || a.needsTail || a.needsStore) {
+		r.callCapture(ctx)
+	}
+	if !a.hasVerdict() {
+		verdict := a.Report
+		verdict.Phase = run.Canceled
+		verdict.Cause = r.cancelCause()
+		verdict.Since = now(ctx)
+		verdict.FailsAt = time.Time{}
+		r.update(ctx, verdict)
+	}
+}
+
+func (r *execution) callCapture(ctx workflow.Context) {
+	a := &r.Attempt
+	in := wire.CaptureInput{AwaitInput: r.awaitInput(), Tail: !a.hasVerdict() || a.needsTail, Timeout: r.teardownTimeout()}
+	var result wire.CaptureResult
+	if err := r.start(ctx, wire.Capture, "save the logs", in).Get(ctx, &result); err != nil {
+		r.status.Warn("the logs could not be saved: " + rootCause(err))
+		return
+	}
+	a.timeoutSpent = result.Unreachable
+	r.status.Captured(result.Evidence, a.Report.Container)
+	if !a.hasVerdict() {
+		r.update(ctx, result.Report)
+	}
+}
+
+// tearDown applies the cleanup policy to the attempt, whose evidence is in the history by now.
+func (r *execution) tearDown(ctx workflow.Context) {
+	a := r.Attempt
+	in := cleanup.Decide(a.Ref, a.Report, r.spec.Cleanup, now(ctx))
+	in.Absent = a.Absent
+	in.Timeout = r.teardownTimeout()
+
+	result := r.callTeardown(ctx, in)
+	remaining := strings.Join(result.Remaining, ", ")
+	switch {
+	case result.State == run.TeardownIncomplete:
+		r.status.Warn(strings.TrimSuffix("teardown ran out of time, and the reaper will go on with it; still there: "+remaining+"; "+result.Error, "; "))
+	case result.State == run.TeardownSkipped && remaining != "":
+		r.status.Warn("cleanup is never, so this was left and may still run: " + remaining)
+	}
+	r.status.ToreDown(result.Teardown)
+}
+
+// teardownTimeout is zero for no limit.
+func (r *execution) teardownTimeout() run.Duration {
+	timeout := orDefault(r.spec.Timeouts.Teardown, defaultTeardown)
+	atMost := func(limit run.Duration) run.Duration { return min(cmp.Or(timeout, limit), limit) }
+	switch {
+	case r.Attempt.timeoutSpent:
+		return atMost(spentTeardown)
+	case r.Attempt.mayHaveUnseenWorkload():
+		return atMost(blindTeardown)
+	default:
+		return timeout
+	}
+}
+
+func (r *execution) callTeardown(ctx workflow.Context, in wire.TeardownInput) wire.TeardownResult {
+	nothingWasCreated := in.Ref.Name == "" || in.Absent && len(in.Ref.Companions) == 0
+	if nothingWasCreated {
+		return wire.TeardownResult{Teardown: run.Teardown{State: run.TeardownDeleted, CompletedAt: now(ctx)}}
+	}
+	verbs := map[run.TeardownState]string{run.TeardownDeleted: "delete ", run.TeardownRetained: "keep ", run.TeardownSkipped: "leave "}
+	summary := verbs[in.Goal] + in.Ref.Name
+
+	var result wire.TeardownResult
+	inline := in
+	inline.Lease = lease(ctx, teardownLease)
+	// A short timeout is not to be spent twice.
+	fitsInline := in.Idle && (in.Timeout == 0 || in.Timeout >= blindTeardown)
+	if fitsInline && tryInline(ctx, wire.Teardown, summary, inline, &result) {
+		return result
+	}
+	if err := r.start(ctx, wire.Teardown, summary, in).Get(ctx, &result); err != nil {
+		incomplete := run.Teardown{State: run.TeardownIncomplete, Remaining: []string{in.Ref.Kind + "/" + in.Ref.Name}}
+		return wire.TeardownResult{Teardown: incomplete, Error: rootCause(err)}
+	}
+	return result
+}
+
+// record is bounded, and its failure changes nothing but the warnings.
+func (r *execution) record(ctx workflow.Context) {
+	const summary = "record the outcome"
+	in := wire.RecordInput{Status: r.status.Status()}
+	inline := in
+	inline.Lease = lease(ctx, recordLease)
+	var warnings []string
+	if !tryInline(ctx, wire.Record, summary, inline, &warnings) {
+		if err := r.start(ctx, wire.Record, summary, in).Get(ctx, &warnings); err != nil {
+			warnings = []string{"could not record the outcome: " + rootCause(err)}
+		}
+	}
+	r.status.Warn(warnings...)
+}

@@ -1,0 +1,61 @@
+package workflows
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/runtender/runtender/run"
+)
+
+// details is the status as Markdown, for Temporal's UI.
+func details(s run.Status) string {
+	headline := "**" + string(s.Phase) + "**"
+	if s.Reason != "" {
+		headline += " · " + string(s.Reason)
+	}
+	if s.Workload != "" {
+		headline += fmt.Sprintf(" · %s %s in %s", s.Kind, code(s.Workload), code(s.Namespace))
+	}
+	lines := []string{headline}
+	add := func(label, text string) {
+		if text != "" {
+			lines = append(lines, label+": "+code(text))
+		}
+	}
+	add("Cause", s.Message)
+	add("Hint", s.Hint)
+	if !s.FailsAt.IsZero() {
+		add("Fails at", s.FailsAt.Format(time.RFC3339))
+	}
+	for _, warning := range s.Warnings {
+		add("Warning", warning)
+	}
+	if s.Phase.Final() {
+		add("Teardown", string(s.Teardown.State))
+	}
+	return strings.Join(lines, "\n\n")
+}
+
+// code makes text a code span, in which Markdown and HTML mean nothing.
+func code(text string) string {
+	text = strings.Join(strings.Fields(text), " ")
+	if !strings.Contains(text, "`") {
+		return "`" + text + "`"
+	}
+	fence := "``"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence + " " + text + " " + fence
+}
+
+// failureMessage is enough by itself, for someone who sees nothing else of the run.
+func failureMessage(s run.Status) string {
+	message := fmt.Sprintf("%s failed with %s: %s", cmp.Or(s.Workload, s.WorkflowID), s.Reason, s.Message)
+	if s.Hint != "" {
+		message += " (" + s.Hint + ")"
+	}
+	return message
+}

@@ -1,0 +1,122 @@
+package workflows
+
+import (
+	"cmp"
+	"fmt"
+
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/runtender/runtender/internal/runstatus"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// maxEvents keeps a history short enough to replay at once, however long a run waits or flaps.
+const maxEvents = 1000
+
+// execution is one execution of a run's workflow. A long run has several, joined by continue-as-new.
+type execution struct {
+	progress
+	status *runstatus.Builder
+	input  converter.RawValue
+	spec   run.Spec
+
+	// requested is the workflow's own context, which Temporal's cancel ends.
+	requested workflow.Context
+	signals   workflow.ReceiveChannel
+	// cancellation is the message of a cancel, once there has been one.
+	cancellation string
+	// published and indexed are the memo and the search attributes as last written.
+	published string
+	indexed   []string
+}
+
+// state is what a run carries through continue-as-new. Histories keep it, so fields are only added.
+type state struct {
+	runstatus.Saved
+	progress
+}
+
+// progress is what the workflow knows besides the status.
+type progress struct {
+	// Queued totals the time queued before this attempt's workload existed.
+	Queued run.Duration `json:"queued,omitempty"`
+	// Grown is as [wire.SubmitInput.Memory].
+	Grown      map[string]int64 `json:"grown,omitempty"`
+	Searchable bool             `json:"searchable,omitempty"`
+	Attempt    attempt          `json:"attempt"`
+}
+
+type attempt struct {
+	Number int         `json:"number"`
+	Ref    wire.Ref    `json:"ref"`
+	Report wire.Report `json:"report"`
+	// Tries counts the calls of Submit. Absent and Unanswered are as in the latest [wire.SubmitResult].
+	Tries      int  `json:"tries,omitempty"`
+	Absent     bool `json:"absent,omitempty"`
+	Unanswered bool `json:"slow,omitempty"`
+
+	// needsTail and needsStore are the work that Await left for Capture.
+	needsTail  bool
+	needsStore bool
+	// timeoutSpent is true if the teardown timeout has gone on waiting for a cluster that does not answer.
+	timeoutSpent bool
+}
+
+func (a *attempt) hasWorkload() bool { return a.Ref.UID != "" }
+
+func (a *attempt) hasVerdict() bool { return a.Report.Phase.Final() }
+
+// mayHaveUnseenWorkload reports whether a create may have gone through without our learning of it.
+func (a *attempt) mayHaveUnseenWorkload() bool { return !a.hasWorkload() && a.Unanswered }
+
+func newExecution(ctx workflow.Context, input, carried converter.RawValue) (*execution, error) {
+	r := &execution{input: input, requested: ctx, signals: workflow.GetSignalChannel(ctx, run.SignalCancel)}
+	info := workflow.GetInfo(ctx)
+	if info.ContinuedExecutionRunID != "" && carried.Payload() != nil {
+		var previous state
+		if err := converter.GetDefaultDataConverter().FromPayload(carried.Payload(), &previous); err != nil {
+			return nil, fmt.Errorf("decode the state of the previous execution: %w", err)
+		}
+		r.status = runstatus.Restore(previous.Saved)
+		r.progress = previous.progress
+	} else {
+		r.status = runstatus.New(info.WorkflowExecution.ID, info.OriginalRunID, info.WorkflowStartTime, now(ctx))
+		r.Attempt = attempt{Number: 1, Report: wire.Report{Phase: run.Pending, Since: info.WorkflowStartTime}}
+	}
+	err := workflow.SetQueryHandlerWithOptions(ctx, run.QueryStatus, func() (run.Status, error) { return r.status.Status(), nil },
+		workflow.QueryHandlerOptions{Description: "How the run stands, and why."})
+	if err != nil {
+		return nil, fmt.Errorf("register the status query: %w", err)
+	}
+	return r, nil
+}
+
+// update takes in the attempt's latest report. A verdict shows as the run's only once it is
+// known that no attempt follows, since a final phase never changes.
+func (r *execution) update(ctx workflow.Context, report wire.Report) {
+	a := &r.Attempt
+	report.Since = cmp.Or(report.Since, now(ctx))
+	if report.Killed.Bytes > 0 && r.spec.Retry.MemoryFactor > 1 {
+		report.Hint = "start from a higher limit, or allow more growth with --retries and --memory-max"
+	}
+	a.Report = report
+	r.status.Reported(a.Number, a.Ref, report, now(ctx))
+	if !a.hasVerdict() || a.hasWorkload() && !r.wantsRetry() {
+		r.status.Show(report, now(ctx))
+	}
+}
+
+// historyIsLong reports whether to continue as new. A canceled run is about to end in any case.
+func (r *execution) historyIsLong(ctx workflow.Context) bool {
+	info := workflow.GetInfo(ctx)
+	long := info.GetContinueAsNewSuggested() || info.GetCurrentHistoryLength() > maxEvents
+	return long && !r.canceled()
+}
+
+// continueAsNew returns the error that hands the run to its next execution.
+func (r *execution) continueAsNew(ctx workflow.Context) error {
+	r.publish(ctx)
+	return workflow.NewContinueAsNewError(ctx, run.WorkflowType, r.input, state{r.status.Save(), r.progress})
+}

@@ -1,0 +1,81 @@
+package workflows
+
+import (
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// waitsForWorker marks the history of an execution that did nothing but wait for a newer worker.
+const waitsForWorker = "waits-for-newer-worker"
+
+// The pause before a run that needs a newer worker is offered to the workers again.
+const (
+	minWorkerPause = 2 * time.Second
+	maxWorkerPause = time.Minute
+)
+
+// readInput sets the spec, or ends the run if the input is wrong. If the input is only too new
+// for this worker, it waits and returns the error that continues as new.
+func (r *execution) readInput(ctx workflow.Context) error {
+	spec, unreadable := run.ParseSpec(r.input.Payload().GetData())
+	r.spec = spec
+	_, checkedByCaller := workflow.GetInfo(ctx).Memo.GetFields()[wire.MemoChecked]
+	underWay := r.Attempt.Number > 1 || r.Attempt.Tries > 0
+
+	switch {
+	case waitsForNewerWorker(ctx, unreadable != nil && checkedByCaller && !underWay):
+		r.status.Accepted(spec)
+		return r.awaitNewerWorker(ctx, unreadable)
+	case unreadable != nil && (checkedByCaller || underWay):
+		// This fails the task and not the run, so Temporal offers it to the workers again.
+		panic(fmt.Sprintf("a newer worker began this run, and only such a worker can go on with it: %v", unreadable))
+	case unreadable != nil:
+		r.status.EndedUnsubmitted(run.Failed, wire.Cause{
+			Reason: run.ReasonInvalidSpec, Message: clip.Text(unreadable.Error()), Hint: "correct the input; runtender schema describes it",
+		}, now(ctx))
+	case !underWay:
+		r.status.Accepted(spec)
+	}
+	return nil
+}
+
+// waitsForNewerWorker returns what the first worker to take this execution found, since workers of
+// different versions would find otherwise. Only a wait leaves a marker, so other runs pay no event for it.
+func waitsForNewerWorker(ctx workflow.Context, tooNewForThisWorker bool) bool {
+	if !tooNewForThisWorker && !workflow.IsReplaying(ctx) {
+		return false
+	}
+	return workflow.GetVersion(ctx, waitsForWorker, workflow.DefaultVersion, 1) == 1
+}
+
+// awaitNewerWorker shows the wait, pauses, and continues as new, so that whichever worker comes
+// next reads the input afresh. The wait counts as time queued.
+func (r *execution) awaitNewerWorker(ctx workflow.Context, unreadable error) error {
+	message := "the run needs a newer worker"
+	if unreadable != nil { // it is nil when a newer worker replays the wait
+		message = clip.Text("the run needs a newer worker; this one says: " + unreadable.Error())
+	}
+	since := r.status.Status().CreatedAt
+	r.update(ctx, wire.Report{Phase: run.Queued, Since: since, Cause: wire.Cause{
+		Reason: run.ReasonWaitingForWorker, Message: message, Hint: "upgrade the workers; the run then starts by itself",
+	}})
+
+	pause := min(max(now(ctx).Sub(since)/4, minWorkerPause), maxWorkerPause)
+	deadline, timeout := r.submitDeadline()
+	r.sleep(ctx, atMostUntil(ctx, pause, deadline), "wait for a newer worker")
+	switch {
+	case r.canceled():
+		r.status.EndedUnsubmitted(run.Canceled, r.cancelCause(), now(ctx))
+	case hasPassed(ctx, deadline):
+		r.status.EndedUnsubmitted(run.Failed, timeout, now(ctx))
+	default:
+		return r.continueAsNew(ctx)
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+const (
+	defaultStart    = run.Duration(30 * time.Minute)
+	defaultTeardown = run.Duration(15 * time.Minute)
+)
+
+func limitsOf(spec run.Spec) wire.Limits {
+	return wire.Limits{
+		Queue:     orDefault(spec.Timeouts.Queue, 0),
+		Start:     orDefault(spec.Timeouts.Start, defaultStart),
+		Run:       orDefault(spec.Timeouts.Run, 0),
+		SpareInit: spec.Timeouts.Start == nil,
+		Grace:     spec.Grace,
+	}
+}
+
+func orDefault(d *run.Duration, fallback run.Duration) run.Duration {
+	if d == nil {
+		return fallback
+	}
+	return *d
+}
+
+// hasPassed takes a zero deadline to mean never.
+func hasPassed(ctx workflow.Context, deadline time.Time) bool {
+	return !deadline.IsZero() && !now(ctx).Before(deadline)
+}
+
+// atMostUntil cuts a pause short at a deadline, unless that is zero.
+func atMostUntil(ctx workflow.Context, pause time.Duration, deadline time.Time) time.Duration {
+	if deadline.IsZero() {
+		return pause
+	}
+	return min(pause, deadline.Sub(now(ctx)))
+}
+
+// doubled returns a pause after it has doubled so many times, up to a limit.
+func doubled(first time.Duration, times int, limit time.Duration) time.Duration {
+	pause := first
+	for ; times > 0 && pause < limit; times-- {
+		pause = min(2*pause, limit)
+	}
+	return pause
+}

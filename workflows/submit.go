@@ -1,0 +1,130 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/runstatus"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+const (
+	submitLease    = 5 * time.Second
+	maxSubmitPause = 30 * time.Second
+	adoptPause     = 2 * time.Second
+)
+
+// submit goes on until the workload exists, is refused, or the run is canceled or out of time.
+// Its only error is the one that continues as new.
+func (r *execution) submit(ctx workflow.Context) error {
+	a := &r.Attempt
+	for !a.hasWorkload() && !a.hasVerdict() {
+		if r.historyIsLong(ctx) {
+			return r.continueAsNew(ctx)
+		}
+		if r.canceled() {
+			r.adopt(ctx)
+			return nil
+		}
+		r.callSubmit(ctx, r.submitInput())
+		if !a.hasWorkload() && !a.hasVerdict() {
+			r.pauseOrTimeOut(ctx)
+		}
+	}
+	return nil
+}
+
+// pauseOrTimeOut waits before the next call of Submit, or fails the attempt if its time is up.
+func (r *execution) pauseOrTimeOut(ctx workflow.Context) {
+	deadline, timeout := r.submitDeadline()
+	if hasPassed(ctx, deadline) {
+		r.update(ctx, wire.Report{Phase: run.Failed, Cause: timeout})
+		return
+	}
+	pause := doubled(time.Second, r.Attempt.Tries-1, maxSubmitPause)
+	r.sleep(ctx, atMostUntil(ctx, pause, deadline), "wait to submit again")
+}
+
+// submitDeadline applies the queue timeout to a wait in the phase Queued, and the start timeout
+// to any other. It is zero if that timeout is off.
+func (r *execution) submitDeadline() (time.Time, wire.Cause) {
+	report := r.Attempt.Report
+	limits := limitsOf(r.spec)
+	switch {
+	case report.Phase == run.Queued && limits.Queue > 0:
+		return report.Since.Add(time.Duration(limits.Queue - r.Queued)), runstatus.QueueTimeout(limits.Queue, report.Message)
+	case report.Phase != run.Queued && limits.Start > 0:
+		return report.Since.Add(time.Duration(limits.Start)), runstatus.StartTimeout(limits.Start, report.Message)
+	default:
+		return time.Time{}, wire.Cause{}
+	}
+}
+
+// adopt learns, after a cancel, what a try that left no trace in the history did. It waits for the
+// cluster on the teardown's time, since a workload that only the teardown finds goes without evidence.
+func (r *execution) adopt(ctx workflow.Context) {
+	a := &r.Attempt
+	began := now(ctx)
+	for {
+		in := r.submitInput()
+		in.AdoptOnly = true
+		r.callSubmit(ctx, in)
+		if !a.mayHaveUnseenWorkload() || a.hasVerdict() {
+			return
+		}
+		if now(ctx).Sub(began)+adoptPause >= time.Duration(r.teardownTimeout()) {
+			a.timeoutSpent = true
+			return
+		}
+		_ = workflow.Sleep(ctx, adoptPause) // nothing cancels this context
+	}
+}
+
+func (r *execution) submitInput() wire.SubmitInput {
+	status := r.status.Status()
+	in := wire.SubmitInput{Spec: r.spec, RunID: status.ID, Owner: status.Owner, Attempt: r.Attempt.Number, Memory: r.Grown}
+	in.Spec.Namespace = status.Namespace // once chosen, it does not follow a worker's default
+	return in
+}
+
+func (r *execution) callSubmit(ctx workflow.Context, in wire.SubmitInput) {
+	const summary = "create the workload"
+	var result wire.SubmitResult
+	inline := in
+	inline.Lease = lease(ctx, submitLease)
+	// A create that went unanswered needs more time than a lease gives. A mere look does not.
+	fitsInline := !r.Attempt.Unanswered || in.AdoptOnly
+	if !fitsInline || !tryInline(ctx, wire.Submit, summary, inline, &result) {
+		if err := r.start(ctx, wire.Submit, summary, in).Get(ctx, &result); err != nil {
+			report := wire.Report{Phase: run.Pending, Cause: wire.Cause{Message: clip.Text(err.Error())}}
+			result = wire.SubmitResult{Ref: r.Attempt.Ref, Unanswered: true, Report: report}
+		}
+	}
+	r.takeSubmitResult(ctx, result)
+}
+
+func (r *execution) takeSubmitResult(ctx workflow.Context, result wire.SubmitResult) {
+	a := &r.Attempt
+	a.Ref = result.Ref
+	a.Absent = result.Absent
+	a.Unanswered = result.Unanswered
+	a.Tries++
+	r.Searchable = result.Searchable
+	r.status.Submitted(a.Number, a.Ref, r.spec.Results, now(ctx))
+	r.status.Warn(result.Report.Warnings...)
+
+	report := result.Report
+	report.Warnings = nil
+	sameWait := !a.hasWorkload() && report.Phase == a.Report.Phase
+	if a.Report.Phase == run.Queued && !sameWait {
+		r.Queued += run.Duration(now(ctx).Sub(a.Report.Since))
+	}
+	if sameWait && (a.Tries > 1 || report.Phase == run.Queued) {
+		report.Since = a.Report.Since
+	}
+	report.Memory.Queued = r.Queued
+	r.update(ctx, report)
+}
