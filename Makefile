@@ -14,9 +14,14 @@ SANDBOX := hack/sandbox/sandbox
 STAMP := -X github.com/runtender/runtender/internal/cli.version=$(VERSION)
 RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
 E2E := go test -tags e2e -count 1 $(TEST_FLAGS)
+OPERATORS := ray jobset kueue
+# An end-to-end test with one of these words in its name needs an operator, or compiles another binary.
+SECOND_TIER := Ray|JobSet|Kueue|Upgrade|Packaged
+IF_SANDBOX = if $(SANDBOX) check; then $(MAKE) --no-print-directory $(1); else \
+	echo "Left out, as the sandbox cannot run here: make $(1)"; [ "$$CI" != true ]; fi
 SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist release with) internal/diagnose/testdata/capture
 
-.PHONY: help build demo test test-unit test-cluster lint generate check-generated check-release fuzz histories fixtures faults bench image dist
+.PHONY: help build demo test test-all test-rest test-unit test-race test-jobs test-addons lint generate check-generated check-release fuzz histories fixtures faults bench image dist
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -28,16 +33,25 @@ build: ## Build bin/runtender
 demo: build ## In the sandbox, run a Job that succeeds and one that can never start
 	$(SANDBOX) exec -- hack/demo
 
-test: test-unit ## Run every test that this machine can run
-	@if $(SANDBOX) check; then $(MAKE) --no-print-directory test-cluster; else \
-		echo "Left out, as the sandbox cannot run here: the end-to-end and fault tests."; [ "$$CI" != true ]; fi
+test: test-unit ## Run the unit tests and the end-to-end tests of Jobs, which need no operator
+	@$(call IF_SANDBOX,test-jobs)
 
-test-unit: ## Run the tests that need no cluster, with the race detector
+test-all: test test-rest ## Run every test
+
+test-rest: test-race ## Run what test leaves out
+	@$(call IF_SANDBOX,test-addons)
+
+test-unit: ## Run the tests that need no cluster
+	go test ./...
+
+test-race: ## Run the same under the race detector
 	CGO_ENABLED=1 go test -race ./...
 
-test-cluster: ## Run the end-to-end tests and a slice of the fault tests in the sandbox
-	@echo "The tests in the sandbox take about ten minutes. TEST_FLAGS=-v shows each as it runs."
-	$(SANDBOX) exec ray kueue fake-nodes -- sh -c '$(E2E) -timeout 40m ./test/e2e && $(E2E) -timeout 20m ./test/faults'
+test-jobs: ## Run the end-to-end tests that need no addon. TEST_FLAGS=-v shows each as it runs.
+	$(SANDBOX) exec -- $(E2E) -timeout 30m ./test/e2e -skip '$(SECOND_TIER)'
+
+test-addons: ## Run the other end-to-end tests, and a slice of the fault tests
+	$(SANDBOX) exec $(OPERATORS) fake-nodes -- sh -c "$(E2E) -timeout 40m ./test/e2e -run '$(SECOND_TIER)' && $(E2E) -timeout 20m ./test/faults"
 
 lint: ## Check the Go code, the workflow's determinism, the scripts and the chart
 	go vet -tags e2e ./...
@@ -61,10 +75,10 @@ fuzz: ## Fuzz the manifest reader with 30,000 inputs
 	go test -run '^$$' -fuzz '^FuzzRead$$' -fuzztime 30000x -fuzzminimizetime 100x ./internal/manifest
 
 histories: ## Record the histories that the replay tests lack
-	$(SANDBOX) exec ray kueue -- $(E2E) -v -timeout 20m ./test/e2e -run TestRecordHistories -record
+	$(SANDBOX) exec $(OPERATORS) -- $(E2E) -v -timeout 20m ./test/e2e -run TestRecordHistories -record
 
 fixtures: ## Capture the objects that the diagnosis tests read
-	$(SANDBOX) exec ray kueue -- internal/diagnose/testdata/capture
+	$(SANDBOX) exec $(OPERATORS) -- internal/diagnose/testdata/capture
 
 faults: ## Run the whole fault campaign
 	$(SANDBOX) exec fake-nodes -- $(E2E) -v -timeout 3h ./test/faults -full

@@ -17,7 +17,7 @@ import (
 	"github.com/runtender/runtender/test/harness"
 )
 
-func TestBinaryFromTheReleaseArchiveRunsAJob(t *testing.T) {
+func TestPackagedBinaryFromTheArchiveRunsAJob(t *testing.T) {
 	t.Parallel()
 	dist := t.TempDir()
 	makeRelease(t, "dist", "DIST="+dist, "VERSION=v9.8.7", "PLATFORMS=linux/"+runtime.GOARCH)
@@ -30,7 +30,7 @@ func TestBinaryFromTheReleaseArchiveRunsAJob(t *testing.T) {
 	requireRunsAJob(t, binary)
 }
 
-func TestBinaryInstalledFromACloneRunsAJob(t *testing.T) {
+func TestPackagedBinaryFromACloneRunsAJob(t *testing.T) {
 	t.Parallel()
 	clone, bin := t.TempDir(), t.TempDir()
 	shellOut(t, clone, "git", "clone", "--quiet", "--depth=1", "file://"+harness.Root, ".")
@@ -75,7 +75,7 @@ func main() {
 }
 `
 
-func TestAnotherModuleStartsARunWithoutClientGo(t *testing.T) {
+func TestPackagedModuleStartsARunWithoutClientGo(t *testing.T) {
 	t.Parallel()
 	const ours = "github.com/runtender/runtender"
 	module := t.TempDir()

@@ -131,3 +131,15 @@ func TestOrphanedKueueJobGivesBackItsQuota(t *testing.T) {
 	r.Ends(harness.Outcome{Reason: run.ReasonDeleted})
 	next.Ends(harness.Succeeds)
 }
+
+func TestKueueQueueThatIsMissingFailsTheRun(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	e.StartWorker()
+
+	r := e.Submit(harness.Job("j").Label(kueueQueueLabel, "nowhere").YAML(), "--grace", "all=1s")
+
+	status := r.Ends(harness.Outcome{Reason: run.ReasonQueueRejected, Says: []string{"nowhere"}})
+	assert.NotEmpty(t, status.Hint)
+	assert.Equal(t, "False", harness.Condition(status, run.ConditionStarted))
+}

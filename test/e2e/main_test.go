@@ -1,6 +1,9 @@
 //go:build e2e
 
 // Package e2e tests the built binary on the sandbox, through what a user can see.
+//
+// A test that needs an operator, or compiles another binary, must have one of the words of SECOND_TIER
+// in the Makefile in its name. The other tests run with no addon.
 package e2e
 
 import (

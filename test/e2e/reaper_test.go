@@ -95,25 +95,27 @@ func TestReaperReleasesATerminatedRayJob(t *testing.T) {
 	r.AwaitGone()
 }
 
-func TestRetentionExpires(t *testing.T) {
+func TestRetentionOfAJobExpires(t *testing.T) {
+	requireRetentionExpires(t, harness.Job("job").Script("exit 3").YAML())
+}
+
+// KubeRay fails this RayJob by itself, and has no TTL to delete it by.
+func TestRetentionOfARayJobExpires(t *testing.T) {
+	requireRetentionExpires(t, harness.RayJob("ray").Stalled().Spec(func(s *rayv1.RayJobSpec) { s.ActiveDeadlineSeconds = new(int32(3)) }).YAML())
+}
+
+func requireRetentionExpires(t *testing.T, manifest string) {
+	t.Helper()
 	t.Parallel()
 	e := harness.New(t)
 	e.StartWorker(quickReaper...)
-	// KubeRay fails this RayJob by itself, and has no TTL to delete it by.
-	rayJob := harness.RayJob("ray").Stalled().Spec(func(s *rayv1.RayJobSpec) { s.ActiveDeadlineSeconds = new(int32(3)) })
+	r := e.Submit(manifest, "--keep-for=40s")
 
-	for name, manifest := range map[string]string{"of a Job": harness.Job("job").Script("exit 3").YAML(), "of a RayJob": rayJob.YAML()} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := e.For(t).Submit(manifest, "--keep-for=40s")
+	teardown := r.Wait().Teardown
+	r.AwaitGone()
 
-			teardown := r.Wait().Teardown
-			r.AwaitGone()
-
-			assert.Equal(t, run.TeardownRetained, teardown.State)
-			assert.WithinRange(t, teardown.RetainUntil, time.Now().Add(-harness.Patience), time.Now().Add(time.Second))
-		})
-	}
+	assert.Equal(t, run.TeardownRetained, teardown.State)
+	assert.WithinRange(t, teardown.RetainUntil, time.Now().Add(-harness.Patience), time.Now().Add(time.Second))
 }
 
 func TestReaperLeavesAnotherInstallationAlone(t *testing.T) {

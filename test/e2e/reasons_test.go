@@ -82,10 +82,6 @@ func TestJobThatCannotStartFailsAndIsDeleted(t *testing.T) {
 			harness.Job("j").Pod(func(p *corev1.PodSpec) { p.ServiceAccountName = "trainer" }).YAML(),
 			run.ReasonPodCreateDenied, []string{"trainer"},
 		},
-		"the Kueue queue is missing": {
-			harness.Job("j").Label(kueueQueueLabel, "nowhere").YAML(),
-			run.ReasonQueueRejected, []string{"nowhere"},
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
