@@ -6,6 +6,9 @@ import (
 	"github.com/runtender/runtender/internal/document"
 )
 
+// DefaultContainerAnnotation names the container of a pod that kubectl logs chooses.
+const DefaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
+
 // Template is a pod template of a workload.
 type Template struct {
 	document.Field
@@ -29,7 +32,7 @@ func (t Template) MainContainer(name string) (document.Field, bool) {
 	}
 	i := indexOf(name)
 	if name == "" {
-		i = max(indexOf(t.At("metadata", "annotations", "kubectl.kubernetes.io/default-container").Text()), 0)
+		i = max(indexOf(t.At("metadata", "annotations", DefaultContainerAnnotation).Text()), 0)
 	}
 	if i < 0 || i >= len(containers) {
 		return document.Field{}, false
