@@ -123,7 +123,13 @@ func (r *Run) UntilReason(reason run.Reason) run.Status {
 // unwatched until the heartbeat timeout. Call this before making a pod go, where its log matters.
 func (r *Run) UntilWatched() {
 	r.env.t.Helper()
-	r.UntilPhase(run.Running)
+	r.UntilWatchedIn(run.Running)
+}
+
+// UntilWatchedIn is [Run.UntilWatched] for any phase.
+func (r *Run) UntilWatchedIn(phase run.Phase) {
+	r.env.t.Helper()
+	r.UntilPhase(phase)
 	r.Until("a heartbeat", func(run.Status) bool {
 		described, err := r.env.Temporal.DescribeWorkflow(r.env.t.Context(), r.WorkflowID, "")
 		return err == nil && slices.ContainsFunc(described.RawResponse.GetPendingActivities(), func(a *workflowpb.PendingActivityInfo) bool {
