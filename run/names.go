@@ -17,6 +17,7 @@ const (
 const (
 	KindJob    = "Job"
 	KindRayJob = "RayJob"
+	KindJobSet = "JobSet"
 )
 
 // Labels on every object and pod template of a run.

@@ -42,6 +42,8 @@ rbac:
   companions: false
   # Run RayJobs.
   ray: false
+  # Run JobSets.
+  jobset: false
   # Tell Kueue's queueing, preemption and rejection apart.
   kueue: false
   # Read nodes, to tell a full cluster from a pod that no node could hold. This right is cluster-wide.

@@ -43,6 +43,15 @@
   resources: [pods/proxy]
   verbs: [get]
 {{- end }}
+{{- if .jobset }}
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [get, list, watch, create, patch, delete]
+# A delete that orphans a JobSet's objects leaves its Service.
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get, list, watch, delete]
+{{- end }}
 {{- if .kueue }}
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]

@@ -7,6 +7,7 @@ import (
 
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/kind/job"
+	"github.com/runtender/runtender/internal/kind/jobset"
 	"github.com/runtender/runtender/internal/kind/rayjob"
 	"github.com/runtender/runtender/internal/object"
 	"github.com/runtender/runtender/internal/rbac"
@@ -17,6 +18,7 @@ func Kinds() []kind.Kind {
 	return []kind.Kind{
 		job.Kind{},
 		rayjob.Kind{},
+		jobset.Kind{},
 	}
 }
 

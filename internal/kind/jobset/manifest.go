@@ -1,0 +1,89 @@
+package jobset
+
+import (
+	"slices"
+
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/job"
+	"github.com/runtender/runtender/run"
+)
+
+// groups returns the replicated jobs, the leading one first.
+func groups(workload *document.Document) []document.Field {
+	spec := workload.At("spec")
+	groups := spec.At("replicatedJobs").Items()
+	leader := spec.At("coordinator", "replicatedJob").Text()
+	if targets := spec.At("successPolicy", "targetReplicatedJobs").Items(); leader == "" && len(targets) > 0 {
+		leader = targets[0].Text()
+	}
+	if i := slices.IndexFunc(groups, func(group document.Field) bool { return group.At("name").Text() == leader }); i > 0 {
+		return slices.Concat(groups[i:i+1], groups[:i], groups[i+1:])
+	}
+	return groups
+}
+
+func jobSpecOf(group document.Field) document.Field { return group.At("template", "spec") }
+
+// hasHostNames reports whether the pods can reach each other by name, as they can by default.
+func hasHostNames(workload *document.Document) bool {
+	enabled := workload.At("spec", "network", "enableDNSHostnames")
+	return !enabled.Exists() || enabled.IsTrue()
+}
+
+// Templates implements [kind.Manifests].
+func (Kind) Templates(workload *document.Document) []kind.Template {
+	var templates []kind.Template
+	for _, group := range groups(workload) {
+		templates = append(templates, kind.Template{Field: jobSpecOf(group).At("template"), Group: group.At("name").Text()})
+	}
+	return templates
+}
+
+// Forget implements [kind.Manifests]. An earlier run's marks on the Job templates are all replaced by this run's.
+func (Kind) Forget(workload *document.Document) { kind.ForgetBackstop(workload) }
+
+// Check covers the Job templates too. JobSet's webhook does not, so a fault there would show only in an Event.
+func (k Kind) Check(workload *document.Document, spec run.Spec, r *document.Report) {
+	list := workload.At("spec", "replicatedJobs")
+	r.Refuse(len(list.List()) == 0, list, "needs at least one replicated job")
+	for _, group := range list.Items() {
+		name := group.At("name")
+		r.Refuse(!name.Exists(), name, "is required")
+		if ttl := jobSpecOf(group).At(kind.TTLField); ttl.Exists() {
+			r.Warn(ttl, "left out, because JobSet would run a finished Job again once that had been deleted; set it on the JobSet instead")
+		}
+	}
+	for _, t := range k.Templates(workload) {
+		t.CheckContainers(r)
+		if t.At("spec", "restartPolicy").Exists() { // JobSet's default is OnFailure
+			job.CheckRestartPolicy(t, r)
+		}
+	}
+	kind.CheckTTL(workload, r)
+	r.Refuse(spec.MainContainer != "", workload.Root(), "--main-container is for a one-pod Job; make the other containers sidecars (initContainers with restartPolicy: Always) instead")
+	r.Refuse(spec.HeadlessService, workload.Root(), "--headless-service is for an Indexed Job; JobSet makes its own Service, so leave it out")
+}
+
+// Override gives the command to the leading group, and the image to every container that had that group's.
+func (k Kind) Override(workload *document.Document, o kind.Override, r *document.Report) {
+	templates := k.Templates(workload)
+	if main, found := o.Target(workload, templates, r); found {
+		o.SetCommand(main)
+		o.SetImage(main, templates)
+	}
+}
+
+// Adapt implements [kind.Manifests].
+func (Kind) Adapt(a *kind.Attempt) error {
+	for _, group := range groups(a.Workload) {
+		// A JobSet's own labels reach nothing below it.
+		a.ChildTemplates = append(a.ChildTemplates, group.At("template"))
+		jobSpecOf(group).Remove(kind.TTLField)
+		job.AdaptSpec(a, jobSpecOf(group))
+	}
+	main, _ := a.Templates[0].MainContainer("") // which Check has found
+	a.Ref.Container = main.At("name").Text()
+	a.Ref.Gang = hasHostNames(a.Workload)
+	return a.PushBackTTL()
+}

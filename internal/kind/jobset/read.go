@@ -1,0 +1,183 @@
+package jobset
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	jobsetv1 "sigs.k8s.io/jobset/api/jobset/v1alpha2"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/kind/job"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// reader reads one JobSet.
+type reader struct {
+	diagnose.Surroundings
+	set      *jobsetv1.JobSet
+	ref      wire.Ref
+	failures []wire.Failure
+	// jobs are those since the latest restart.
+	jobs []job.Reader
+}
+
+// read says what a JobSet shows. Its restarts are within the attempt, so they neither end it nor reset its run timeout.
+func read(p parts, s diagnose.Surroundings, ref wire.Ref, memory wire.Memory) diagnose.Reading {
+	r := diagnose.Reading{Subject: ref.Kind + " " + ref.Name, Pods: diagnose.Summarize(s.Pods)}
+	s.GroupOf = func(pod *corev1.Pod) string { return pod.Labels[jobsetv1.ReplicatedJobNameKey] }
+	j := reader{Surroundings: s, set: p.set, ref: ref}
+	j.failures, r.Failures = s.PodFailures(memory.Failures)
+	if p.set == nil {
+		r.Outcome = diagnose.Deleted(ref, time.Time{})
+		return r
+	}
+	j.jobs = j.current(p.jobs)
+	r.Generation = p.set.Generation
+	r.ResumedAt = j.since(jobsetv1.JobSetSuspended, metav1.ConditionFalse)
+	r.RunningSince = s.RunningSince(r.ResumedAt)
+	r.Main = j.main()
+	r.Warnings = j.restartWarnings()
+	r.Outcome = j.outcome()
+	switch {
+	case r.Outcome != nil:
+		r.BlameMain(r.Main.Name)
+	case suspended(p.set):
+		since := cmp.Or(j.since(jobsetv1.JobSetSuspended, metav1.ConditionTrue), p.set.CreationTimestamp.Time)
+		r.ReadSuspension(ref.Kind, p.set, since, s.Admission)
+	default:
+		j.readJobs(&r)
+	}
+	return r
+}
+
+func suspended(set *jobsetv1.JobSet) bool { return set.Spec.Suspend != nil && *set.Spec.Suspend }
+
+func is(set *jobsetv1.JobSet, which jobsetv1.JobSetConditionType) bool {
+	return meta.IsStatusConditionTrue(set.Status.Conditions, string(which))
+}
+
+func ended(set *jobsetv1.JobSet) bool {
+	return is(set, jobsetv1.JobSetCompleted) || is(set, jobsetv1.JobSetFailed)
+}
+
+// condition is zero unless the JobSet has it with that status.
+func (j reader) condition(which jobsetv1.JobSetConditionType, status metav1.ConditionStatus) metav1.Condition {
+	if c := meta.FindStatusCondition(j.set.Status.Conditions, string(which)); c != nil && c.Status == status {
+		return *c
+	}
+	return metav1.Condition{}
+}
+
+func (j reader) since(which jobsetv1.JobSetConditionType, status metav1.ConditionStatus) time.Time {
+	return j.condition(which, status).LastTransitionTime.Time
+}
+
+// current leaves out the Jobs that a restart has doomed, and gives each of the others its own pods and failures.
+func (j reader) current(jobs []*batchv1.Job) []job.Reader {
+	pods := map[string][]*corev1.Pod{}
+	for _, pod := range j.Pods {
+		pods[kind.ControllerOf(pod)] = append(pods[kind.ControllerOf(pod)], pod)
+	}
+	failures := map[string][]wire.Failure{}
+	for _, failure := range j.failures {
+		failures[failure.Controller] = append(failures[failure.Controller], failure)
+	}
+	var readers []job.Reader
+	for _, child := range jobs {
+		if restarts, _ := strconv.Atoi(child.Labels[restartLabel]); restarts < int(j.set.Status.Restarts) {
+			continue
+		}
+		s := j.Surroundings
+		s.Pods = pods[string(child.UID)]
+		readers = append(readers, job.Reader{Surroundings: s, Job: child, Failures: failures[string(child.UID)]})
+	}
+	return readers
+}
+
+func (j reader) job(name string) (job.Reader, bool) {
+	if i := slices.IndexFunc(j.jobs, func(child job.Reader) bool { return child.Job.Name == name }); i >= 0 {
+		return j.jobs[i], true
+	}
+	return job.Reader{}, false
+}
+
+// leader returns the Job that has rank 0, which JobSet does not define: the coordinator's, else the
+// first Job of the success policy's first target, else the first of all.
+func (j reader) leader() (job.Reader, bool) {
+	spec := j.set.Spec
+	var group string
+	var index int
+	switch {
+	case spec.Coordinator != nil:
+		group = spec.Coordinator.ReplicatedJob
+		index = spec.Coordinator.JobIndex
+	case spec.SuccessPolicy != nil && len(spec.SuccessPolicy.TargetReplicatedJobs) > 0:
+		group = spec.SuccessPolicy.TargetReplicatedJobs[0]
+	case len(spec.ReplicatedJobs) > 0:
+		group = spec.ReplicatedJobs[0].Name
+	}
+	return j.job(fmt.Sprintf("%s-%s-%d", j.set.Name, group, index))
+}
+
+// main returns the container whose log matters most. That is rank 0's, but while the JobSet goes on
+// it is one that has crashed, since a restart is about to delete its pod.
+func (j reader) main() wire.Container {
+	if !ended(j.set) {
+		for _, failure := range slices.Backward(j.failures) {
+			stillThere := slices.ContainsFunc(j.Pods, func(pod *corev1.Pod) bool { return string(pod.UID) == failure.UID })
+			if failure.Container.Name != "" && stillThere {
+				return failure.Container
+			}
+		}
+	}
+	leader, _ := j.leader()
+	if len(leader.Pods) == 0 {
+		return wire.Container{}
+	}
+	pod := job.LowestIndex(leader.Pods)
+	return wire.Container{Pod: pod.Name, Name: mainContainerOf(leader)}
+}
+
+// mainContainerOf returns the container that kubectl logs would choose in a Job's pods.
+func mainContainerOf(child job.Reader) string {
+	template := child.Job.Spec.Template
+	if len(template.Spec.Containers) == 0 {
+		return ""
+	}
+	return cmp.Or(template.Annotations[kind.DefaultContainerAnnotation], template.Spec.Containers[0].Name)
+}
+
+// readJobs says what holds up a JobSet that has neither ended nor been suspended.
+func (j reader) readJobs(r *diagnose.Reading) {
+	var open []job.Reader
+	for _, child := range j.jobs {
+		if child.DecidedAt().IsZero() && child.Job.DeletionTimestamp == nil {
+			open = append(open, withoutExpectedRefusals(child))
+		}
+	}
+	job.ReadPods(r, j.Surroundings, open, j.ref.Gang)
+	if refusal, refused := j.refusal(); refused {
+		if refusal.Reason == run.ReasonInvalidSpec {
+			r.Problems = append(r.Problems, refusal)
+		} else {
+			r.Add(refusal)
+		}
+	}
+	switch {
+	case is(j.set, jobsetv1.JobSetRestarting):
+		r.Note = wire.Cause{Message: fmt.Sprintf("JobSet %s is restarting its Jobs", j.set.Name)}
+	case len(j.jobs) == 0:
+		r.Note = wire.Cause{Message: fmt.Sprintf("JobSet %s has no Job yet", j.set.Name), Hint: "if this lasts, check that the JobSet controller runs"}
+	case len(j.Pods) == 0:
+		r.Note.Message = fmt.Sprintf("JobSet %s has no pod yet", j.set.Name)
+	}
+}
