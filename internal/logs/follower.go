@@ -3,16 +3,19 @@ package logs
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 )
 
+// pauses is how long a follower rests after each read in a row that brings nothing new.
+var pauses = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Cap: 30 * time.Second, Steps: math.MaxInt}
+
 const (
-	firstPause = 250 * time.Millisecond
-	lastPause  = 30 * time.Second
 	// patience is how long a read that is not following may be silent. To resume, the kubelet scans the log from its start.
 	patience = time.Minute
 	// drain is how long a stream may be silent once its container is known to have stopped.
@@ -36,8 +39,8 @@ type sink interface {
 	close(ctx context.Context, at cursor) error
 }
 
-// crew is what a group of followers shares.
-type crew struct {
+// pool is what a group of followers shares.
+type pool struct {
 	client kubernetes.Interface
 	// slots returns the semaphore that bounds reads of an order's kind.
 	slots func(order) chan struct{}
@@ -50,7 +53,7 @@ type crew struct {
 
 // follower copies one log into a sink. It has a goroutine only while it has work.
 type follower struct {
-	*crew
+	*pool
 	sink    sink
 	changed chan struct{}
 
@@ -60,8 +63,8 @@ type follower struct {
 	err   error
 }
 
-func (c *crew) newFollower(s sink) *follower {
-	return &follower{crew: c, sink: s, changed: make(chan struct{}, 1)}
+func (p *pool) newFollower(s sink) *follower {
+	return &follower{pool: p, sink: s, changed: make(chan struct{}, 1)}
 }
 
 // ask gives the follower an order in place of its last. It never blocks, and does nothing if the order is the same.
@@ -157,24 +160,31 @@ func (f *follower) work(ctx context.Context) {
 	var (
 		last     order
 		failures int
+		backoff  = pauses
 		err      error
 	)
 	for {
 		o := f.next()
 		if o != last {
-			last, failures = o, 0
+			last = o
+			failures = 0
 		}
 		var at, from cursor
 		if o.extent != nothing {
 			from, at, err = f.read(ctx, o)
 		}
-		if failures++; !unstored(err) && (at.anchor != from.anchor || at.past != from.past) {
-			failures = 1
+		advanced := !unstored(err) && (at.anchor != from.anchor || at.past != from.past)
+		if advanced {
+			failures = 0
 		}
+		if failures == 0 {
+			backoff = pauses
+		}
+		failures++
 		if f.rest(ctx, err, o.finished(err, failures)) {
 			return
 		}
-		pause := min(firstPause<<min(failures-1, 10), lastPause)
+		pause := backoff.Step()
 		switch {
 		case errors.Is(err, errHandOver):
 			pause = handOver

@@ -41,7 +41,7 @@ const (
 type Keeper struct {
 	store           *store.Store
 	log             *slog.Logger
-	tails, archives *crew
+	tails, archives *pool
 	working         sync.WaitGroup
 	buffered        atomic.Int64
 
@@ -73,8 +73,8 @@ type attempt struct {
 // NewKeeper returns a Keeper, which must be closed. The store may be nil.
 func NewKeeper(client kubernetes.Interface, s *store.Store, log *slog.Logger) *Keeper {
 	k := &Keeper{store: s, log: log, attempts: map[attemptKey]*attempt{}}
-	k.tails = &crew{client: client, working: &k.working, poll: time.Second, slots: newSlots(maxTailReads, 0, maxTailStreams)}
-	k.archives = &crew{
+	k.tails = &pool{client: client, working: &k.working, poll: time.Second, slots: newSlots(maxTailReads, 0, maxTailStreams)}
+	k.archives = &pool{
 		client: client, working: &k.working, poll: driverPoll, wary: true,
 		slots: newSlots(maxArchiveReads, maxArchiveStreams, maxGoingStreams),
 	}

@@ -40,7 +40,7 @@ type ViewOptions struct {
 type Viewer struct {
 	options  ViewOptions
 	screen   screen
-	crew     crew
+	pool     pool
 	working  sync.WaitGroup
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -54,7 +54,7 @@ type Viewer struct {
 func NewViewer(ctx context.Context, client kubernetes.Interface, w io.Writer, o ViewOptions) *Viewer {
 	v := &Viewer{options: o, printers: map[wire.Container]*printer{}, seen: map[wire.Container]bool{}}
 	v.screen.w, v.screen.prefix = w, o.Prefix != nil && *o.Prefix
-	v.crew = crew{client: client, working: &v.working, poll: time.Second, slots: newSlots(maxViewReads, maxViewStreams, maxViewStreams)}
+	v.pool = pool{client: client, working: &v.working, poll: time.Second, slots: newSlots(maxViewReads, maxViewStreams, maxViewStreams)}
 	v.ctx, v.cancel = context.WithCancel(ctx)
 	return v
 }
@@ -216,7 +216,7 @@ func (v *Viewer) printer(c wire.Container) (p *printer, isNew bool) {
 		return p, false
 	}
 	p = &printer{screen: &v.screen, container: c, lines: v.options.Lines}
-	p.follower = v.crew.newFollower(p)
+	p.follower = v.pool.newFollower(p)
 	v.printers[c] = p
 	return p, true
 }
