@@ -39,7 +39,7 @@ const (
 // maxStem leaves room for a run ID and an attempt within the 47 characters that KubeRay allows.
 const maxStem = 33
 
-// WorkloadName returns the name of the Job or RayJob of an attempt, counted from 1.
+// WorkloadName returns the name of an attempt's workload. Attempts are counted from 1.
 // It is a DNS-1035 label of at most 47 characters, whatever the logical name.
 func WorkloadName(logical, id string, attempt int) string {
 	stem := strings.Trim(strings.Map(func(r rune) rune {

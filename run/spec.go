@@ -2,7 +2,7 @@ package run
 
 // Spec is the input of a run. Only Manifest is required.
 type Spec struct {
-	// Manifest is YAML or JSON text with one Job or RayJob and any companions.
+	// Manifest is YAML or JSON text with one workload and any companions.
 	Manifest Manifest `json:"manifest"`
 	// Name is the logical name, which any number of runs may share. Default: the manifest's.
 	Name string `json:"name,omitempty"`

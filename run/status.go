@@ -13,11 +13,11 @@ type Status struct {
 	Name string `json:"name"`
 	// Namespace is the Kubernetes namespace.
 	Namespace string `json:"namespace"`
-	// Kind is Job or RayJob.
+	// Kind is the workload's kind, such as [KindJob].
 	Kind string `json:"kind"`
 	// WorkflowID identifies the run's workflow in Temporal.
 	WorkflowID string `json:"workflowId"`
-	// Workload names the Job or RayJob of the latest attempt.
+	// Workload names the workload of the latest attempt.
 	Workload string `json:"workload"`
 	// Owner is the token that marks the run's objects.
 	Owner string `json:"owner,omitempty"`

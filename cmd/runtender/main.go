@@ -1,4 +1,4 @@
-// Command runtender runs Kubernetes Jobs and RayJobs as Temporal workflows.
+// Command runtender runs Kubernetes batch workloads as Temporal workflows.
 package main
 
 import (

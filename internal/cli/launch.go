@@ -31,7 +31,7 @@ func newLaunch(cmd *cobra.Command) *launch {
 	l, flags := &launch{}, cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&l.overrides.Image, "image", "", "`IMAGE` of the main container")
-	flags.StringVar(&l.overrides.Workload, "workload", "", "`NAME` of the Job or RayJob to run, where the manifest has several")
+	flags.StringVar(&l.overrides.Workload, "workload", "", "`NAME` of the workload to run, where the manifest has several")
 	flags.StringVar(&l.key, "key", "", "join the run that has this `KEY`, open or closed, instead of starting another")
 	flags.BoolVarP(&l.detach, "detach", "d", false, "print the run's workflow ID and return at once")
 	flags.BoolVar(&l.logs, "logs", true, "show the run's logs")

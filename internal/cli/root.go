@@ -32,9 +32,9 @@ func Main(ctx context.Context, args, environ []string, stdin io.Reader, stdout, 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "runtender",
-		Short: "Run Kubernetes Jobs and RayJobs as Temporal workflows",
-		Long: `runtender takes a Kubernetes Job or RayJob and owns one run of it, from
-submission to cleanup. Each run is a Temporal workflow.`,
+		Short: "Run Kubernetes batch workloads as Temporal workflows",
+		Long: `runtender takes a Kubernetes batch workload, such as a Job, and owns one run
+of it, from submission to cleanup. Each run is a Temporal workflow.`,
 		Example: `  # In one terminal: a local Temporal server, and a worker on your kube context
   runtender dev
 

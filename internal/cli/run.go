@@ -20,8 +20,8 @@ const maxFileBytes = 4 * run.MaxManifestBytes
 func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [FILE] [flags] [-- COMMAND [ARG...]]",
-		Short: "Run a Job or RayJob, and exit with its outcome",
-		Long: `Run the Job or RayJob in FILE, or on standard input if FILE is -. Progress goes
+		Short: "Run a workload, and exit with its outcome",
+		Long: `Run the workload in FILE, or on standard input if FILE is -. Progress goes
 to standard error and logs to standard output: live with Kubernetes
 credentials, and otherwise their end when the run closes.
 

@@ -2,7 +2,7 @@ package schema
 
 // inputFields describes each field of [run.Spec], by its JSON path.
 var inputFields = map[string]string{
-	"manifest":  "YAML or JSON text, or one object, with one Job or RayJob and any companions. At most 1 MiB and 50 documents.",
+	"manifest":  "YAML or JSON text, or one object, with one workload and any companions. At most 1 MiB and 50 documents.",
 	"name":      "The logical name, which any number of runs may share. Default: the manifest's.",
 	"namespace": "The Kubernetes namespace. Default: the manifest's, else the worker's first.",
 	"id":        "The run ID. Leave it out in a Schedule. Default: a new one for each run.",
@@ -42,9 +42,9 @@ var statusFields = map[string]string{
 	"id":          "The run ID.",
 	"name":        "The logical name.",
 	"namespace":   "The Kubernetes namespace.",
-	"kind":        "Job or RayJob. Empty if the manifest could not be read.",
+	"kind":        "The workload's kind, such as Job. Empty if the manifest could not be read.",
 	"workflowId":  "The ID of the run's workflow in Temporal.",
-	"workload":    "The name of the latest attempt's Job or RayJob.",
+	"workload":    "The name of the latest attempt's workload.",
 	"owner":       "The token that marks the run's objects.",
 	"labels":      "The labels of the input.",
 	"submittedBy": "Who says they asked.",
@@ -88,7 +88,7 @@ var statusFields = map[string]string{
 	"timeline.at":    "When it began.",
 
 	"attempts":             "Every attempt, the first first.",
-	"attempts.workload":    "The name of its Job or RayJob.",
+	"attempts.workload":    "The name of its workload.",
 	"attempts.uid":         "The workload's UID. Absent when none was created.",
 	"attempts.phase":       "Where the attempt is, or how it ended.",
 	"attempts.reason":      "Why.",
