@@ -4,7 +4,5 @@ decls:
   encoding/json.Marshal: false
   encoding/json.Unmarshal: false
   sigs.k8s.io/json.UnmarshalStrict: false
-  # These sort the keys of the maps that they walk.
-  (*github.com/runtender/runtender/run.faults).env: false
-  (*github.com/runtender/runtender/run.faults).grace: false
-  (*github.com/runtender/runtender/run.faults).labels: false
+  # This formats into buffers of its own, and sorts the keys of the maps that it walks.
+  (github.com/runtender/runtender/run.Spec).Validate: false
