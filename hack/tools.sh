@@ -8,16 +8,19 @@ pin() {
     golangci-lint) echo conda golangci-lint=2.12.2 ;;
     helm) echo conda kubernetes-helm=4.2.0 ;;
     kubernetes) echo conda kubernetes-{client,node,server}=1.34.3 ;;
+    promtool) echo conda prometheus=2.34.0 ;;
     seaweedfs) echo conda seaweedfs=4.18 ;;
     shellcheck) echo conda shellcheck=0.11.0 ;;
     temporal) echo conda temporalio-cli=1.7.0 ;;
     apidiff) echo go golang.org/x/exp@v0.0.0-20261014143641-f0251eb4aa3e /cmd/apidiff ;;
+    fake-gcs-server) echo go github.com/fsouza/fake-gcs-server@v1.56.1 ;;
     jobset) echo go sigs.k8s.io/jobset@v0.12.0 ;;
     kuberay) echo go github.com/ray-project/kuberay/ray-operator@v1.8.0 ;;
     kueue) echo go sigs.k8s.io/kueue@v0.17.8 /cmd/kueue ;;
     kwok) echo go sigs.k8s.io/kwok@v0.8.0 /cmd/kwok ;;
     mockgen) echo go go.uber.org/mock@v0.6.0 /mockgen ;;
     workflowcheck) echo go go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0 ;;
+    azurite) echo npm nodejs=22 azurite@3.37.0 ;;
     # Packaged builds of etcd predate watch progress requests, without which client-go's informers stall.
     etcd) echo etcd go.etcd.io/etcd/server/v3@v3.6.17 ;;
     # Debian keeps only the newest revision of a package, so its release is the pin.
@@ -76,6 +79,12 @@ install_conda() {
 install_go() {
   local dir=$1 module=$2 package=${3:-}
   (cd / && GOBIN=$dir/bin CGO_ENABLED=0 go install "${module%@*}$package@${module#*@}")
+}
+
+install_npm() {
+  local dir=$1 node=$2 package=$3
+  install_conda "$dir" "$node"
+  PATH=$dir/bin:$PATH npm install --global --prefix "$dir" --ignore-scripts --silent "$package"
 }
 
 # etcd's go.mod has replace directives, so it builds only as a dependency of another module.

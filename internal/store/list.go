@@ -16,37 +16,51 @@ const pageSize = 1000
 // visitor takes one object of a listing, and returns false to end the listing.
 type visitor func(key string, size int64) bool
 
+// page is a part of a listing. next is empty after the last.
+type page struct {
+	objects []*blob.ListObject
+	next    []byte
+}
+
 // list visits the objects under a prefix that ends in a slash. Those directly under it come in order.
 func (s *Store) list(ctx context.Context, prefix string, visit visitor) error {
-	if s.address.folder != "" {
-		return s.fail("list", walk(ctx, os.DirFS(s.address.folder), path.Clean(prefix), visit))
-	}
 	for token := blob.FirstPageToken; len(token) > 0; {
-		var page []*blob.ListObject
-		err := s.request(ctx, "list", 0, func(ctx context.Context, b *blob.Bucket) (err error) {
-			page, token, err = b.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix})
-			return err
-		})
+		p, err := s.page(ctx, prefix, token)
 		if err != nil {
 			return err
 		}
-		for _, object := range page {
+		for _, object := range p.objects {
 			if !visit(object.Key, object.Size) {
 				return nil
 			}
 		}
+		token = p.next
 	}
 	return nil
 }
 
+func (s *Store) page(ctx context.Context, prefix string, token []byte) (page, error) {
+	if s.address.folder != "" {
+		p, err := bounded(ctx, 0, func(ctx context.Context) (page, error) {
+			return walk(ctx, os.DirFS(s.address.folder), path.Clean(prefix))
+		})
+		return p, s.fail("list", err)
+	}
+	return request(ctx, s, "list", 0, func(ctx context.Context, b *blob.Bucket) (page, error) {
+		objects, next, err := b.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix})
+		return page{objects, next}, err
+	})
+}
+
 // walk stands in for fileblob's listing. That fails if a write ends meanwhile, takes a folder that
 // it cannot read for an empty one, and loses "a-b/" when a page ends inside "a/".
-func walk(ctx context.Context, folder fs.FS, root string, visit visitor) error {
-	return fs.WalkDir(folder, root, func(key string, entry fs.DirEntry, err error) error {
+func walk(ctx context.Context, folder fs.FS, root string) (page, error) {
+	var all page
+	err := fs.WalkDir(folder, root, func(key string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			var info fs.FileInfo
-			if info, err = entry.Info(); err == nil && !visit(key, info.Size()) {
-				return fs.SkipAll
+			if info, err = entry.Info(); err == nil {
+				all.objects = append(all.objects, &blob.ListObject{Key: key, Size: info.Size()})
 			}
 		}
 		if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG) {
@@ -54,4 +68,5 @@ func walk(ctx context.Context, folder fs.FS, root string, visit visitor) error {
 		}
 		return err
 	})
+	return all, err
 }

@@ -5,7 +5,7 @@
 //	logs/<run ID>/<owner>/<attempt>/<pod>/<container>/<offset>_<cursor>.log
 //
 // Every write is of one whole object and is safe to repeat, so replicas need no lock and the
-// bucket no conditional write. Every request to a server has a deadline. No error holds a credential.
+// bucket no conditional write. Every request has a deadline. No error holds a credential.
 package store
 
 import (
@@ -17,24 +17,17 @@ import (
 	"net/url"
 	"os"
 	"sync"
-	"time"
 
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/azureblob" // azblob://
-	_ "gocloud.dev/blob/fileblob"  // file://
-	_ "gocloud.dev/blob/gcsblob"   // gs://
-	_ "gocloud.dev/blob/s3blob"    // s3://
+	_ "gocloud.dev/blob/fileblob"
+	_ "gocloud.dev/blob/gcsblob"
+	_ "gocloud.dev/blob/s3blob"
 	"gocloud.dev/gcerrors"
 )
 
 // ErrNotFound means that the store answered, and does not have what was asked for.
 var ErrNotFound = errors.New("not in the store")
-
-const (
-	requestTimeout = 10 * time.Second
-	// perMiB is the time that a request gets besides, for each MiB that it carries.
-	perMiB = 10 * time.Second
-)
 
 // Store is a folder or a bucket. It is safe for concurrent use.
 type Store struct {
@@ -59,12 +52,20 @@ func (s *Store) String() string { return s.address.public }
 
 // Close releases the store's connections.
 func (s *Store) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.bucket == nil {
-		return nil
-	}
-	return s.fail("close", s.bucket.Close())
+	_, err := bounded(context.Background(), 0, func(context.Context) (none, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.bucket == nil {
+			return none{}, nil
+		}
+		return none{}, s.bucket.Close()
+	})
+	return s.fail("close", err)
+}
+
+// Probe writes and reads back an object that stays, since a worker may have no right to delete.
+func (s *Store) Probe(ctx context.Context) error {
+	return s.putChecked(ctx, "probes/worker", []byte("probe\n"))
 }
 
 // Check writes, reads and deletes a probe.
@@ -73,15 +74,16 @@ func (s *Store) Check(ctx context.Context) error {
 	if err := s.putChecked(ctx, key, []byte(key)); err != nil {
 		return err
 	}
-	return s.request(ctx, "delete from", 0, func(ctx context.Context, b *blob.Bucket) error {
-		return b.Delete(ctx, key)
+	_, err := request(ctx, s, "delete from", 0, func(ctx context.Context, b *blob.Bucket) (none, error) {
+		return none{}, b.Delete(ctx, key)
 	})
+	return err
 }
 
 func (s *Store) put(ctx context.Context, key string, data []byte) error {
 	// Only a write makes the folder, so that a reader's typing error leaves nothing behind.
 	if s.address.folder != "" {
-		if err := os.MkdirAll(s.address.folder, folderMode); err != nil {
+		if _, err := bounded(ctx, 0, func(context.Context) (none, error) { return none{}, os.MkdirAll(s.address.folder, folderMode) }); err != nil {
 			return s.fail("write to", err)
 		}
 	}
@@ -89,9 +91,27 @@ func (s *Store) put(ctx context.Context, key string, data []byte) error {
 	if s.address.driver.Scheme == "gs" {
 		options.BufferSize = len(data) + 1 // or else it takes 16 MiB for each write
 	}
-	return s.request(ctx, "write to", int64(len(data)), func(ctx context.Context, b *blob.Bucket) error {
-		return b.Upload(ctx, key, bytes.NewReader(data), options)
+	_, err := request(ctx, s, "write to", int64(len(data)), func(ctx context.Context, b *blob.Bucket) (none, error) {
+		return none{}, writeWhole(ctx, b, key, data, options)
 	})
+	return err
+}
+
+// writeWhole leaves the object as it was if it fails. The library's Upload and WriteAll close the
+// writer after a failed write, which puts in place as much as was written.
+func writeWhole(ctx context.Context, b *blob.Bucket, key string, data []byte, options *blob.WriterOptions) error {
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	w, err := b.NewWriter(ctx, key, options)
+	if err != nil {
+		return err
+	}
+	if _, err := w.Write(data); err != nil {
+		abort()
+		_ = w.Close() // it says only that the write was aborted
+		return err
+	}
+	return w.Close()
 }
 
 func (s *Store) putChecked(ctx context.Context, key string, data []byte) error {
@@ -109,25 +129,14 @@ func (s *Store) putChecked(ctx context.Context, key string, data []byte) error {
 }
 
 // get reads an object, whose rough size sets the deadline.
-func (s *Store) get(ctx context.Context, key string, size int64) (data []byte, err error) {
-	err = s.request(ctx, "read from", size, func(ctx context.Context, b *blob.Bucket) error {
-		if data, err = b.ReadAll(ctx, key); gcerrors.Code(err) == gcerrors.NotFound {
-			return fmt.Errorf("%s is %w", key, ErrNotFound)
+func (s *Store) get(ctx context.Context, key string, size int64) ([]byte, error) {
+	return request(ctx, s, "read from", size, func(ctx context.Context, b *blob.Bucket) ([]byte, error) {
+		data, err := b.ReadAll(ctx, key)
+		if gcerrors.Code(err) == gcerrors.NotFound {
+			return nil, fmt.Errorf("%s is %w", key, ErrNotFound)
 		}
-		return err
+		return data, err
 	})
-	return data, err
-}
-
-// request is the one way to the driver: it connects, sets the deadline and redacts the error.
-func (s *Store) request(ctx context.Context, verb string, size int64, do func(context.Context, *blob.Bucket) error) error {
-	bucket, err := s.connect(ctx)
-	if err != nil {
-		return s.fail("open", err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(size>>20)*perMiB)
-	defer cancel()
-	return s.fail(verb, do(ctx, bucket))
 }
 
 func (s *Store) connect(ctx context.Context) (*blob.Bucket, error) {
