@@ -15,13 +15,13 @@ STAMP := -X github.com/runtender/runtender/internal/cli.version=$(VERSION)
 RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
 E2E := go test -tags e2e -count 1 $(TEST_FLAGS)
 OPERATORS := ray jobset kueue
-# An end-to-end test with one of these words in its name needs an operator, or compiles another binary.
-SECOND_TIER := Ray|JobSet|Kueue|Upgrade|Packaged
+# An end-to-end test with one of these words in its name needs an operator, compiles another binary, or waits out a mishap.
+SECOND_TIER := Ray|JobSet|Kueue|Upgrade|Packaged|Outage
 IF_SANDBOX = if $(SANDBOX) check; then $(MAKE) --no-print-directory $(1); else \
 	echo "Left out, as the sandbox cannot run here: make $(1)"; [ "$$CI" != true ]; fi
 SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist release with) internal/diagnose/testdata/capture
 
-.PHONY: help build demo test test-all test-rest test-unit test-race test-jobs test-addons lint generate check-generated check-release fuzz histories fixtures faults bench image dist
+.PHONY: help build demo test test-all test-rest test-unit test-race test-stores test-jobs test-addons lint generate check-generated check-release fuzz histories fixtures faults bench image dist
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -38,7 +38,7 @@ test: test-unit ## Run the unit tests and the end-to-end tests of Jobs, which ne
 
 test-all: test test-rest ## Run every test
 
-test-rest: test-race ## Run what test leaves out
+test-rest: test-race test-stores ## Run what test leaves out
 	@$(call IF_SANDBOX,test-addons)
 
 test-unit: ## Run the tests that need no cluster
@@ -47,18 +47,22 @@ test-unit: ## Run the tests that need no cluster
 test-race: ## Run the same under the race detector
 	CGO_ENABLED=1 go test -race ./...
 
+test-stores: ## Run the store's tests against emulators of Google's and Azure's services
+	hack/with fake-gcs-server azurite -- $(E2E) ./test/stores
+
 test-jobs: ## Run the end-to-end tests that need no addon. TEST_FLAGS=-v shows each as it runs.
 	$(SANDBOX) exec -- $(E2E) -timeout 30m ./test/e2e -skip '$(SECOND_TIER)'
 
 test-addons: ## Run the other end-to-end tests, and a slice of the fault tests
 	$(SANDBOX) exec $(OPERATORS) fake-nodes -- sh -c "$(E2E) -timeout 40m ./test/e2e -run '$(SECOND_TIER)' && $(E2E) -timeout 20m ./test/faults"
 
-lint: ## Check the Go code, the workflow's determinism, the scripts and the chart
+lint: ## Check the Go code, the workflow's determinism, the scripts, the chart and its alerts
 	go vet -tags e2e ./...
 	hack/with golangci-lint -- golangci-lint run
 	hack/with workflowcheck -- workflowcheck -config hack/workflowcheck.yaml ./workflows/... ./examples/...
 	hack/with shellcheck -- shellcheck --external-sources --check-sourced $(SCRIPTS)
 	hack/with helm -- helm lint --strict --quiet deploy/chart --set image.repository=runtender,temporal.address=temporal:7233
+	hack/with promtool -- promtool test rules deploy/alerts_test.yaml
 
 generate: ## Write the mocks, the schema and the command reference
 	hack/with mockgen -- go generate ./...

@@ -7,12 +7,14 @@ package activities
 
 import (
 	"context"
+	"errors"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/runtender/runtender/internal/steps"
 	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
 )
 
 // Register adds the activities to the workers of a task queue and of its await queue.
@@ -23,6 +25,7 @@ func Register(main, await worker.ActivityRegistry, with steps.Services) {
 	main.RegisterActivityWithOptions(a.capture, activity.RegisterOptions{Name: wire.Capture})
 	main.RegisterActivityWithOptions(a.teardown, activity.RegisterOptions{Name: wire.Teardown})
 	main.RegisterActivityWithOptions(a.record, activity.RegisterOptions{Name: wire.Record})
+	main.RegisterActivityWithOptions(a.storeRecord, activity.RegisterOptions{Name: wire.StoreRecord})
 }
 
 type activities struct{ steps.Services }
@@ -96,16 +99,21 @@ func (a *activities) teardown(ctx context.Context, in wire.TeardownInput) (wire.
 
 // record returns warnings for what it gave up on.
 func (a *activities) record(ctx context.Context, in wire.RecordInput) ([]string, error) {
-	lastTry := !in.Inline() && activity.GetInfo(ctx).Attempt >= wire.RecordTries
+	lastTry := activity.GetInfo(ctx).Attempt >= wire.RecordTries
 	ctx, cancel := whileExclusive(ctx, in.Lease)
 	defer cancel()
 	var warnings []string
 	if err := a.Closer.Record(ctx, in.Status); err != nil {
-		if !lastTry {
+		hangs := errors.Is(err, context.DeadlineExceeded) // another try would keep the run open as long again
+		if in.Inline() || !lastTry && !hangs {
 			return nil, err
 		}
 		warnings = []string{"could not " + err.Error()}
 	}
 	a.Closer.Ended(in.Status)
 	return warnings, nil
+}
+
+func (a *activities) storeRecord(ctx context.Context, status run.Status) error {
+	return a.Closer.StoreRecord(ctx, status)
 }

@@ -26,20 +26,26 @@ func startHeartbeat(ctx context.Context, details ...any) *heartbeat {
 	h.timer = time.AfterFunc(heartbeatInterval, func() {
 		if details, due := h.next(); due {
 			activity.RecordHeartbeat(ctx, details...)
+			h.schedule()
 		}
 	})
 	return h
 }
 
-// next returns what to send now, and schedules the beat after it.
+// next returns what to send now.
 func (h *heartbeat) next() (details []any, due bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.stopped {
-		return nil, false
+	return h.details, !h.stopped
+}
+
+// schedule comes after a beat, so that beats do not pile up behind a codec that is down.
+func (h *heartbeat) schedule() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.stopped {
+		h.timer.Reset(heartbeatInterval)
 	}
-	h.timer.Reset(heartbeatInterval)
-	return h.details, true
 }
 
 // set gives the details of the next beats. The first is for a person to read.

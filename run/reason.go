@@ -64,6 +64,7 @@ const (
 	ReasonWaitingForRetry    Reason = "WaitingForRetry"
 	ReasonWaitingForWorker   Reason = "WaitingForWorker"
 	ReasonClusterUnreachable Reason = "ClusterUnreachable"
+	ReasonAccessDenied       Reason = "AccessDenied"
 )
 
 // AllReasons is the key of [Spec.Grace] that sets every grace.

@@ -11,9 +11,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/runtender/runtender/internal/quantity"
 )
 
 const maxSubmittedBy = 256
@@ -146,8 +147,8 @@ func validateRetry(r Retry) field.ErrorList {
 }
 
 func isPositiveQuantity(text string) bool {
-	quantity, err := resource.ParseQuantity(text)
-	return err == nil && quantity.Sign() > 0
+	amount, err := quantity.Parse(text)
+	return err == nil && amount.Sign() > 0
 }
 
 func validateResults(r Results) field.ErrorList {

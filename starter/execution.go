@@ -9,10 +9,10 @@ import (
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
-	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
 
 	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/executions"
 	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -31,32 +31,37 @@ type execution struct {
 
 // describe reads an execution, the current one if runID is empty, or whichever has succeeded it.
 func (c *Client) describe(ctx context.Context, workflowID, runID string) (execution, error) {
-	//nolint:staticcheck // Its successor, DescribeWorkflow, panics on a response with no search attributes.
-	response, err := c.temporal.DescribeWorkflowExecution(ctx, workflowID, runID)
+	response, err := executions.Latest(ctx, c.temporal, workflowID, runID)
 	info := response.GetWorkflowExecutionInfo()
-	if isNotFound(err) || err == nil && info.GetType().GetName() != run.WorkflowType {
+	if executions.IsNotFound(err) || err == nil && info.GetType().GetName() != run.WorkflowType {
 		return execution{}, &NotFoundError{Selector: workflowID, TaskQueue: c.queue}
 	}
 	if err != nil {
 		return execution{}, fmt.Errorf("reading run %s: %w", workflowID, err)
 	}
-	e := c.executionOf(info)
-	if reset := response.GetWorkflowExtendedInfo().GetResetRunId(); reset != "" {
-		return c.describe(ctx, workflowID, reset)
-	}
-	if info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
-		event, err := c.firstEvent(ctx, e, enumspb.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT)
-		if err != nil {
-			return execution{}, err
-		}
-		return c.describe(ctx, workflowID, event.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId())
-	}
-	return e, nil
+	return c.executionOf(info)
 }
 
-func (c *Client) executionOf(info *workflowpb.WorkflowExecutionInfo) execution {
-	status, ok := c.decode(info.GetMemo().GetFields()[wire.MemoStatus])
-	if !ok { // Started by another client, and not yet taken by a worker.
+// successorOf reads the latest execution of the same run. In a long run, the one that was seen may have passed retention.
+func (c *Client) successorOf(ctx context.Context, seen execution) (execution, error) {
+	latest, notFound := c.describe(ctx, seen.status.WorkflowID, seen.runID)
+	if _, gone := errors.AsType[*NotFoundError](notFound); !gone {
+		return latest, notFound
+	}
+	current, err := c.describe(ctx, seen.status.WorkflowID, "")
+	// The owner token is the ID of the first execution.
+	if err == nil && current.status.Owner != cmp.Or(seen.status.Owner, seen.runID) {
+		return execution{}, notFound
+	}
+	return current, err
+}
+
+func (c *Client) executionOf(info *workflowpb.WorkflowExecutionInfo) (execution, error) {
+	status, err := c.decode(info.GetExecution().GetWorkflowId(), info.GetMemo().GetFields()[wire.MemoStatus])
+	if err != nil {
+		return execution{}, err
+	}
+	if status.Phase == "" { // Started by another client, and not yet taken by a worker.
 		status = run.Status{Phase: run.Pending, Warnings: []string{}, Teardown: run.Teardown{State: run.TeardownPending}}
 	}
 	status.WorkflowID = info.GetExecution().GetWorkflowId()
@@ -73,7 +78,7 @@ func (c *Client) executionOf(info *workflowpb.WorkflowExecutionInfo) execution {
 	return execution{
 		runID: info.GetExecution().GetRunId(), queue: info.GetTaskQueue(),
 		closed: closed, events: info.GetHistoryLength(), status: status,
-	}
+	}, nil
 }
 
 // outcome reads the status of a closed execution from its closing event.
@@ -82,8 +87,8 @@ func (c *Client) outcome(ctx context.Context, e execution) (run.Status, error) {
 	if err != nil {
 		return run.Status{}, err
 	}
-	if status, ok := c.closingStatus(event); ok {
-		return status, nil
+	if status, err := c.decode(e.status.WorkflowID, closingPayload(event)); err != nil || status.Phase != "" {
+		return status, err
 	}
 	why := cmp.Or(event.GetWorkflowExecutionTerminatedEventAttributes().GetReason(),
 		event.GetWorkflowExecutionFailedEventAttributes().GetFailure().GetMessage())
@@ -93,38 +98,32 @@ func (c *Client) outcome(ctx context.Context, e execution) (run.Status, error) {
 	return e.status, nil
 }
 
-// closingStatus returns the status with which an event closes the run, if it does.
-func (c *Client) closingStatus(event *historypb.HistoryEvent) (run.Status, bool) {
+// closingPayload returns the status with which an event closes the run, or nil.
+func closingPayload(event *historypb.HistoryEvent) *commonpb.Payload {
 	payloads := cmp.Or(
 		event.GetWorkflowExecutionCompletedEventAttributes().GetResult(),
 		event.GetWorkflowExecutionFailedEventAttributes().GetFailure().GetApplicationFailureInfo().GetDetails(),
 		event.GetWorkflowExecutionCanceledEventAttributes().GetDetails(),
 	).GetPayloads()
 	if len(payloads) == 0 {
-		return run.Status{}, false
+		return nil
 	}
-	return c.decode(payloads[0])
+	return payloads[0]
 }
 
-func (c *Client) decode(payload *commonpb.Payload) (run.Status, bool) {
+// decode returns a zero status for no payload. One that cannot be read is an error, as any outcome would be a guess.
+func (c *Client) decode(workflowID string, payload *commonpb.Payload) (run.Status, error) {
 	var status run.Status
-	ok := payload != nil && c.converter.FromPayload(payload, &status) == nil && status.Phase != ""
-	return status, ok
+	if payload == nil {
+		return status, nil
+	}
+	if err := c.converter.FromPayload(payload, &status); err != nil {
+		return run.Status{}, fmt.Errorf("the status of run %s is an encoded payload that this client cannot read (%w); "+
+			"use the worker's codec, with TEMPORAL_CODEC_ENDPOINT or, in Go, Options.DataConverter", workflowID, err)
+	}
+	return status, nil
 }
 
 func (c *Client) firstEvent(ctx context.Context, e execution, filter enumspb.HistoryEventFilterType) (*historypb.HistoryEvent, error) {
-	events := c.temporal.GetWorkflowHistory(ctx, e.status.WorkflowID, e.runID, false, filter)
-	if !events.HasNext() {
-		return nil, fmt.Errorf("reading the history of run %s: it is empty", e.status.WorkflowID)
-	}
-	event, err := events.Next()
-	if err != nil {
-		return nil, fmt.Errorf("reading the history of run %s: %w", e.status.WorkflowID, err)
-	}
-	return event, nil
-}
-
-func isNotFound(err error) bool {
-	_, ok := errors.AsType[*serviceerror.NotFound](err)
-	return ok
+	return executions.FirstEvent(ctx, c.temporal, &commonpb.WorkflowExecution{WorkflowId: e.status.WorkflowID, RunId: e.runID}, filter)
 }

@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"google.golang.org/grpc/codes"
 
+	"github.com/runtender/runtender/internal/executions"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -49,9 +50,9 @@ func (r *Run) watch(ctx context.Context, filter enumspb.HistoryEventFilterType, 
 	e := r.seen
 	for {
 		final, err := r.client.poll(ctx, &e, filter, changed)
-		if errors.Is(err, errNoOutcome) { // Continued as new, reset, terminated or timed out.
+		if errors.Is(err, errNoOutcome) || executions.IsNotFound(err) && !e.closed { // Continued as new, reset, terminated, timed out or past retention.
 			var next execution
-			if next, err = r.client.describe(ctx, e.status.WorkflowID, e.runID); err == nil {
+			if next, err = r.client.successorOf(ctx, e); err == nil {
 				if e = next; !e.closed && !changed(e.status) {
 					return run.Status{}, errStopped
 				}
@@ -81,15 +82,20 @@ func (c *Client) poll(ctx context.Context, e *execution, filter enumspb.HistoryE
 		if err != nil {
 			return run.Status{}, fmt.Errorf("waiting for run %s: %w", e.status.WorkflowID, err)
 		}
-		if final, ok := c.closingStatus(event); ok {
-			return final, nil
+		if closing := closingPayload(event); closing != nil {
+			return c.decode(e.status.WorkflowID, closing)
 		}
-		memo := event.GetWorkflowPropertiesModifiedEventAttributes().GetUpsertedMemo()
-		if status, ok := c.decode(memo.GetFields()[wire.MemoStatus]); ok && event.GetEventId() > e.events {
-			e.events = event.GetEventId()
-			if !changed(status) {
-				return run.Status{}, errStopped
-			}
+		memo := event.GetWorkflowPropertiesModifiedEventAttributes().GetUpsertedMemo().GetFields()[wire.MemoStatus]
+		if memo == nil || event.GetEventId() <= e.events {
+			continue
+		}
+		status, err := c.decode(e.status.WorkflowID, memo)
+		if err != nil {
+			return run.Status{}, err
+		}
+		e.events = event.GetEventId()
+		if !changed(status) {
+			return run.Status{}, errStopped
 		}
 	}
 	return run.Status{}, errNoOutcome

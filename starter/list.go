@@ -99,7 +99,9 @@ func (c *Client) nextPage(ctx context.Context, l *listing) ([]execution, error) 
 	l.done = len(l.token) == 0
 	page := make([]execution, len(response.GetExecutions()))
 	for i, info := range response.GetExecutions() {
-		page[i] = c.executionOf(info)
+		if page[i], err = c.executionOf(info); err != nil {
+			return nil, err
+		}
 		if l.reached = info.GetStartTime().AsTime(); page[i].closed {
 			l.reached = info.GetCloseTime().AsTime()
 		}

@@ -3,11 +3,14 @@ package starter
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 
+	"github.com/runtender/runtender/internal/executions"
 	"github.com/runtender/runtender/run"
 )
 
@@ -60,7 +63,10 @@ func (r *Run) Cancel(ctx context.Context, message string) error {
 		return &FinishedError{Status: e.status}
 	}
 	err = r.client.temporal.SignalWorkflow(ctx, e.status.WorkflowID, "", run.SignalCancel, message)
-	if isNotFound(err) { // It closed just now.
+	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); refused { // It has had all the signals that Temporal allows.
+		err = r.client.temporal.CancelWorkflow(ctx, e.status.WorkflowID, "")
+	}
+	if executions.IsNotFound(err) { // It closed just now.
 		if e, err = r.current(ctx); err == nil {
 			return &FinishedError{Status: e.status}
 		}
@@ -74,7 +80,11 @@ func (r *Run) Cancel(ctx context.Context, message string) error {
 // Spec returns the run's input. To run it again, clear its ID and pass it to [Client.Start].
 // If the input was not a valid spec, the error is an [*InvalidSpecError].
 func (r *Run) Spec(ctx context.Context) (run.Spec, error) {
-	event, err := r.client.firstEvent(ctx, r.seen, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	e, err := r.current(ctx)
+	if err != nil {
+		return run.Spec{}, err
+	}
+	event, err := r.client.firstEvent(ctx, e, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	if err != nil {
 		return run.Spec{}, err
 	}
@@ -90,5 +100,5 @@ func (r *Run) Spec(ctx context.Context) (run.Spec, error) {
 }
 
 func (r *Run) current(ctx context.Context) (execution, error) {
-	return r.client.describe(ctx, r.seen.status.WorkflowID, r.seen.runID)
+	return r.client.successorOf(ctx, r.seen)
 }

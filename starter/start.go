@@ -44,7 +44,7 @@ func (c *Client) Start(ctx context.Context, spec run.Spec, o StartOptions) (*Run
 		Memo:                                     map[string]any{wire.MemoStatus: status, wire.MemoChecked: true},
 		StaticSummary:                            summary(status),
 		StaticDetails:                            fmt.Sprintf("`runtender status %[1]s`\n\n`runtender logs %[1]s`", status.WorkflowID),
-	}, run.WorkflowType, spec)
+	}, run.WorkflowType, wire.Compact(spec))
 	if _, exists := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); exists {
 		return c.join(ctx, status.WorkflowID, spec)
 	}

@@ -22,7 +22,7 @@ type Options struct {
 	// TaskQueue is polled together with TaskQueue+"-await". Give each cluster its own, and register
 	// nothing else on it. Default: [run.DefaultTaskQueue].
 	TaskQueue string
-	// TemporalNamespace must be that of the Temporal client. Default: "default".
+	// TemporalNamespace is not needed, as the worker uses its client's. If it names another, the worker stops with an error.
 	TemporalNamespace string
 
 	// Namespaces are the Kubernetes namespaces that runs may use. The first is their default.
@@ -73,8 +73,9 @@ func (o Options) complete() (Options, error) {
 	if len(o.Namespaces) == 0 {
 		o.Namespaces = []string{metav1.NamespaceDefault}
 	}
-	o.TaskQueue, o.TemporalNamespace = cmp.Or(o.TaskQueue, run.DefaultTaskQueue), cmp.Or(o.TemporalNamespace, "default")
-	o.ReapInterval, o.Logger = cmp.Or(o.ReapInterval, time.Minute), cmp.Or(o.Logger, slog.Default())
+	o.TaskQueue = cmp.Or(o.TaskQueue, run.DefaultTaskQueue)
+	o.ReapInterval = cmp.Or(o.ReapInterval, time.Minute)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return o, errors.Join(faults...)
 }
 

@@ -6,20 +6,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
 	sdk "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
 	"github.com/runtender/runtender/activities"
 	"github.com/runtender/runtender/internal/closeout"
 	"github.com/runtender/runtender/internal/cluster"
+	"github.com/runtender/runtender/internal/indexing"
+	"github.com/runtender/runtender/internal/latestore"
 	"github.com/runtender/runtender/internal/logs"
 	"github.com/runtender/runtender/internal/metrics"
 	"github.com/runtender/runtender/internal/reaper"
@@ -115,8 +116,12 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer fail(nil)
 
 	background.Go(func() { w.keepWatches(ctx) })
-	if !w.waitFor(ctx, "Temporal", w.registry.Prepare) {
+	background.Go(func() { w.keepProbing(ctx) })
+	switch err := w.waitFor(ctx, "Temporal", w.registry.Prepare); {
+	case ctx.Err() != nil:
 		return nil
+	case err != nil:
+		return err
 	}
 	services := w.services(keeper)
 	main, await := w.workers(services, func(err error) { fail(fatalError{err}) })
@@ -153,6 +158,9 @@ func (w *Worker) services(keeper *logs.Keeper) steps.Services {
 	closer := &closeout.Closer{Cluster: w.cluster, Logs: keeper, Announces: scope.Serves, Metrics: w.metrics, Log: o.Logger}
 	if w.store != nil {
 		closer.Store = w.store
+		closer.RecordLater = func(ctx context.Context, status run.Status) error {
+			return w.registry.RecordLater(ctx, o.TaskQueue, status)
+		}
 	}
 	return steps.Services{
 		Submitter: &submit.Submitter{Cluster: w.cluster, Scope: scope, Log: o.Logger},
@@ -176,18 +184,23 @@ func (w *Worker) workers(services steps.Services, onFatal func(error)) (main, aw
 		MaxConcurrentActivityTaskPollers:   pollers,
 	}
 	main = sdk.New(w.temporal, w.options.TaskQueue, options)
-	main.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: run.WorkflowType})
+	main.RegisterWorkflowWithOptions(w.runWorkflow, workflow.RegisterOptions{Name: run.WorkflowType})
+	main.RegisterWorkflowWithOptions(latestore.Workflow, workflow.RegisterOptions{Name: wire.RecordWorkflow})
 	options.DisableWorkflowWorker = true
 	await = sdk.New(w.temporal, wire.AwaitQueue(w.options.TaskQueue), options)
 	activities.Register(main, await, services)
 	return main, await
 }
 
+func (w *Worker) runWorkflow(ctx workflow.Context, input, carried converter.RawValue) (run.Status, error) {
+	return workflows.Run(indexing.WithCheck(ctx, w.registry.Searchable), input, carried)
+}
+
 // keepWatches holds the watches that every run needs, so that no run waits for a first list.
 func (w *Worker) keepWatches(ctx context.Context) {
 	view := w.cluster.View()
 	defer view.Close()
-	if w.waitFor(ctx, "the cluster", w.cluster.Ping) {
+	if w.waitFor(ctx, "the cluster", w.cluster.Ping) == nil {
 		for _, namespace := range w.options.watched() {
 			if err := workload.Warm(ctx, view, namespace); err != nil && ctx.Err() == nil {
 				w.options.Logger.Error("runs cannot be watched; runtender check says how to fix it", "namespace", namespace, "error", err.Error())
@@ -195,36 +208,4 @@ func (w *Worker) keepWatches(ctx context.Context) {
 		}
 	}
 	<-ctx.Done()
-}
-
-// waitFor tries until it succeeds or ctx ends, and logs each new cause of failure once.
-func (w *Worker) waitFor(ctx context.Context, what string, try func(context.Context) error) bool {
-	var logged string
-	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Cap: 5 * time.Second, Steps: math.MaxInt32}
-	for {
-		err := try(ctx)
-		if err == nil {
-			return true
-		}
-		if ctx.Err() == nil && err.Error() != logged {
-			logged = err.Error()
-			w.options.Logger.Warn("waiting for "+what, "error", logged)
-		}
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(backoff.Step()):
-		}
-	}
-}
-
-// Ready returns nil if the worker is polling, and both Temporal and the cluster answer it now.
-func (w *Worker) Ready(ctx context.Context) error {
-	if !w.polling.Load() {
-		return errors.New("the worker is not polling Temporal")
-	}
-	if _, err := w.temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
-		return fmt.Errorf("reach Temporal: %w", err)
-	}
-	return w.cluster.Ping(ctx)
 }

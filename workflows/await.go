@@ -18,14 +18,20 @@ func (r *execution) await(ctx workflow.Context) error {
 		}
 		watching, stopWatching := workflow.WithCancel(ctx)
 		change := r.start(watching, wire.Await, fmt.Sprintf("watch %s (%s)", a.Ref.Name, a.Report.Phase), r.awaitInput())
-		r.waitUnlessCanceled(ctx, change)
+		r.waitForChange(ctx, change)
 		if !change.IsReady() {
 			stopWatching()
-			return nil
+			continue
 		}
 		var result wire.AwaitResult
 		if err := change.Get(ctx, &result); err != nil {
 			r.sleep(ctx, time.Second, "wait to watch again") // someone failed the activity by hand
+			continue
+		}
+		if r.skipTo(ctx, result.Instead) {
+			if continueAsNew := r.submit(ctx); continueAsNew != nil {
+				return continueAsNew
+			}
 			continue
 		}
 		r.update(ctx, result.Report)
@@ -34,6 +40,15 @@ func (r *execution) await(ctx workflow.Context) error {
 		a.needsStore = result.Evidence.NeedsStore
 	}
 	return nil
+}
+
+// waitForChange also returns at a cancel, and when signals have made the history long.
+// Temporal takes 10,000 signals for each execution, and would then refuse a cancel.
+func (r *execution) waitForChange(ctx workflow.Context, change workflow.Future) {
+	_ = workflow.Await(ctx, func() bool { return change.IsReady() || r.canceled() || r.historyIsLong(ctx) }) // nothing cancels this context
+	if !change.IsReady() && !r.canceled() && !takesNewPath(ctx, escapesSignals) {
+		r.waitUnlessCanceled(ctx, change)
+	}
 }
 
 func (r *execution) awaitInput() wire.AwaitInput {

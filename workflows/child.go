@@ -30,13 +30,15 @@ func Execute(ctx workflow.Context, spec run.Spec, options Options) (run.Status, 
 		WaitForCancellation: true,
 		StaticSummary:       "runtender run",
 	}
+	var input any = spec
 	if spec.Validate() == nil {
+		input = wire.Compact(spec)
 		child.Memo = map[string]any{wire.MemoChecked: true}
 		child.StaticSummary = cmp.Or(spec.Name, child.StaticSummary) // a valid name has no Markdown in it
 	}
 	ctx = workflow.WithChildOptions(ctx, child)
 	var status run.Status
-	err := workflow.ExecuteChildWorkflow(ctx, run.WorkflowType, spec).Get(ctx, &status)
+	err := workflow.ExecuteChildWorkflow(ctx, run.WorkflowType, input).Get(ctx, &status)
 	if err == nil {
 		return status, nil
 	}

@@ -5,9 +5,11 @@ import (
 	"strings"
 	"time"
 
+	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/runtender/runtender/internal/cleanup"
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -45,8 +47,10 @@ func (r *execution) callCapture(ctx workflow.Context) {
 	var result wire.CaptureResult
 	if err := r.start(ctx, wire.Capture, "save the logs", in).Get(ctx, &result); err != nil {
 		r.status.Warn("the logs could not be saved: " + rootCause(err))
+		a.awaitsStore = a.needsStore
 		return
 	}
+	a.awaitsStore = result.Evidence.AwaitsStore
 	a.timeoutSpent = result.Unreachable
 	r.status.Captured(result.Evidence, a.Report.Container)
 	if !a.hasVerdict() {
@@ -58,6 +62,10 @@ func (r *execution) callCapture(ctx workflow.Context) {
 func (r *execution) tearDown(ctx workflow.Context) {
 	a := r.Attempt
 	in := cleanup.Decide(a.Ref, a.Report, r.spec.Cleanup, now(ctx))
+	if a.awaitsStore {
+		in = cleanup.KeepForLogs(in, now(ctx).Add(cleanup.LogPatience))
+	}
+	r.status.Warn(cleanup.LogWarnings(in, a.awaitsStore)...)
 	in.Absent = a.Absent
 	in.Timeout = r.teardownTimeout()
 
@@ -109,17 +117,34 @@ func (r *execution) callTeardown(ctx workflow.Context, in wire.TeardownInput) wi
 	return result
 }
 
-// record is bounded, and its failure changes nothing but the warnings.
+// record is bounded. What the store does not take in that time is left to a workflow of its own.
 func (r *execution) record(ctx workflow.Context) {
 	const summary = "record the outcome"
 	in := wire.RecordInput{Status: r.status.Status()}
 	inline := in
 	inline.Lease = lease(ctx, recordLease)
 	var warnings []string
+	var err error
 	if !tryInline(ctx, wire.Record, summary, inline, &warnings) {
-		if err := r.start(ctx, wire.Record, summary, in).Get(ctx, &warnings); err != nil {
-			warnings = []string{"could not record the outcome: " + rootCause(err)}
-		}
+		err = r.start(ctx, wire.Record, summary, in).Get(ctx, &warnings)
 	}
-	r.status.Warn(warnings...)
+	if err != nil {
+		warnings = []string{"could not record the outcome: " + rootCause(err)}
+	}
+	for _, warning := range warnings {
+		unstored := err != nil || strings.Contains(warning, wire.RecordUnstored)
+		if unstored && takesNewPath(ctx, recordsLater) && recordLater(ctx, in.Status) {
+			warning = runstatus.RecordDelayed(warning)
+		}
+		r.status.Warn(warning)
+	}
+}
+
+// recordLater reports whether the workflow that outlives this one has started.
+func recordLater(ctx workflow.Context, status run.Status) bool {
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_ABANDON,
+		StaticSummary:     "store the record when the store is back",
+	})
+	return workflow.ExecuteChildWorkflow(ctx, wire.RecordWorkflow, status).GetChildWorkflowExecution().Get(ctx, nil) == nil
 }

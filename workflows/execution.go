@@ -12,9 +12,6 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-// maxEvents keeps a history short enough to replay at once, however long a run waits or flaps.
-const maxEvents = 1000
-
 // execution is one execution of a run's workflow. A long run has several, joined by continue-as-new.
 type execution struct {
 	progress
@@ -30,6 +27,8 @@ type execution struct {
 	// published and indexed are the memo and the search attributes as last written.
 	published string
 	indexed   []string
+	// indexUpdates counts the changes of the search attributes in this execution.
+	indexUpdates int
 }
 
 // state is what a run carries through continue-as-new. Histories keep it, so fields are only added.
@@ -46,6 +45,9 @@ type progress struct {
 	Grown      map[string]int64 `json:"grown,omitempty"`
 	Searchable bool             `json:"searchable,omitempty"`
 	Attempt    attempt          `json:"attempt"`
+	// Reset is true if this execution or an earlier one came from a reset. It may decide no
+	// command, as it is also true in the replay of what happened before the reset.
+	Reset bool `json:"reset,omitempty"`
 }
 
 type attempt struct {
@@ -60,6 +62,8 @@ type attempt struct {
 	// needsTail and needsStore are the work that Await left for Capture.
 	needsTail  bool
 	needsStore bool
+	// awaitsStore is as in [wire.Evidence].
+	awaitsStore bool
 	// timeoutSpent is true if the teardown timeout has gone on waiting for a cluster that does not answer.
 	timeoutSpent bool
 }
@@ -85,6 +89,7 @@ func newExecution(ctx workflow.Context, input, carried converter.RawValue) (*exe
 		r.status = runstatus.New(info.WorkflowExecution.ID, info.OriginalRunID, info.WorkflowStartTime, now(ctx))
 		r.Attempt = attempt{Number: 1, Report: wire.Report{Phase: run.Pending, Since: info.WorkflowStartTime}}
 	}
+	r.Reset = r.Reset || info.OriginalRunID != info.WorkflowExecution.RunID
 	err := workflow.SetQueryHandlerWithOptions(ctx, run.QueryStatus, func() (run.Status, error) { return r.status.Status(), nil },
 		workflow.QueryHandlerOptions{Description: "How the run stands, and why."})
 	if err != nil {
@@ -108,15 +113,12 @@ func (r *execution) update(ctx workflow.Context, report wire.Report) {
 	}
 }
 
-// historyIsLong reports whether to continue as new. A canceled run is about to end in any case.
-func (r *execution) historyIsLong(ctx workflow.Context) bool {
-	info := workflow.GetInfo(ctx)
-	long := info.GetContinueAsNewSuggested() || info.GetCurrentHistoryLength() > maxEvents
-	return long && !r.canceled()
-}
-
-// continueAsNew returns the error that hands the run to its next execution.
-func (r *execution) continueAsNew(ctx workflow.Context) error {
-	r.publish(ctx)
-	return workflow.NewContinueAsNewError(ctx, run.WorkflowType, r.input, state{r.status.Save(), r.progress})
+// skipTo turns to the attempt that the cluster has in place of this one, if it has one, and reports whether it did.
+func (r *execution) skipTo(ctx workflow.Context, number int) bool {
+	if number == 0 || !takesNewPath(ctx, skipsAfterReset) {
+		return false
+	}
+	r.Attempt = attempt{Number: number, Report: wire.Report{Phase: run.Pending, Since: now(ctx)}}
+	r.status.SkipTo(number)
+	return true
 }

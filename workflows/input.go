@@ -11,9 +11,6 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-// waitsForWorker marks the history of an execution that did nothing but wait for a newer worker.
-const waitsForWorker = "waits-for-newer-worker"
-
 // The pause before a run that needs a newer worker is offered to the workers again.
 const (
 	minWorkerPause = 2 * time.Second
@@ -29,7 +26,7 @@ func (r *execution) readInput(ctx workflow.Context) error {
 	underWay := r.Attempt.Number > 1 || r.Attempt.Tries > 0
 
 	switch {
-	case waitsForNewerWorker(ctx, unreadable != nil && checkedByCaller && !underWay):
+	case asFirstFound(ctx, waitsForWorker, unreadable != nil && checkedByCaller && !underWay):
 		r.status.Accepted(spec)
 		return r.awaitNewerWorker(ctx, unreadable)
 	case unreadable != nil && (checkedByCaller || underWay):
@@ -43,15 +40,6 @@ func (r *execution) readInput(ctx workflow.Context) error {
 		r.status.Accepted(spec)
 	}
 	return nil
-}
-
-// waitsForNewerWorker returns what the first worker to take this execution found, since workers of
-// different versions would find otherwise. Only a wait leaves a marker, so other runs pay no event for it.
-func waitsForNewerWorker(ctx workflow.Context, tooNewForThisWorker bool) bool {
-	if !tooNewForThisWorker && !workflow.IsReplaying(ctx) {
-		return false
-	}
-	return workflow.GetVersion(ctx, waitsForWorker, workflow.DefaultVersion, 1) == 1
 }
 
 // awaitNewerWorker shows the wait, pauses, and continues as new, so that whichever worker comes
@@ -75,7 +63,7 @@ func (r *execution) awaitNewerWorker(ctx workflow.Context, unreadable error) err
 	case hasPassed(ctx, deadline):
 		r.status.EndedUnsubmitted(run.Failed, timeout, now(ctx))
 	default:
-		return r.continueAsNew(ctx)
+		return r.continueAsNewWith(ctx, r.input)
 	}
 	return nil
 }

@@ -2,11 +2,13 @@ package workflows
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/runtender/runtender/internal/indexing"
 	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -38,6 +40,10 @@ func (r *execution) publishAttributes(ctx workflow.Context, s run.Status) {
 		return
 	}
 	r.indexed = values
+	r.indexUpdates++
+	if asFirstFound(ctx, fmt.Sprintf("%s-%d", skipsIndexUpdate, r.indexUpdates), indexing.Vanished(ctx)) {
+		return
+	}
 	var updates []temporal.SearchAttributeUpdate
 	for i, name := range wire.SearchAttributes() {
 		if key := temporal.NewSearchAttributeKeyKeyword(name); values[i] == "" {
@@ -48,5 +54,16 @@ func (r *execution) publishAttributes(ctx workflow.Context, s run.Status) {
 	}
 	if err := workflow.UpsertTypedSearchAttributes(ctx, updates...); err != nil {
 		workflow.GetLogger(ctx).Warn("the search attributes are out of date", "run", s.ID, "error", err)
+	}
+}
+
+// forgetVanishedAttributes keeps the SDK from copying to the next execution what Temporal would refuse.
+// A replay does not compare them.
+func forgetVanishedAttributes(ctx workflow.Context) {
+	if !indexing.Vanished(ctx) {
+		return
+	}
+	for _, name := range wire.SearchAttributes() {
+		delete(workflow.GetInfo(ctx).SearchAttributes.GetIndexedFields(), name) //nolint:staticcheck // The typed attributes are a copy.
 	}
 }

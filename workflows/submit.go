@@ -30,7 +30,7 @@ func (r *execution) submit(ctx workflow.Context) error {
 			return nil
 		}
 		r.callSubmit(ctx, r.submitInput())
-		if !a.hasWorkload() && !a.hasVerdict() {
+		if !a.hasWorkload() && !a.hasVerdict() && a.Tries > 0 {
 			r.pauseOrTimeOut(ctx)
 		}
 	}
@@ -85,7 +85,7 @@ func (r *execution) adopt(ctx workflow.Context) {
 
 func (r *execution) submitInput() wire.SubmitInput {
 	status := r.status.Status()
-	in := wire.SubmitInput{Spec: r.spec, RunID: status.ID, Owner: status.Owner, Attempt: r.Attempt.Number, Memory: r.Grown}
+	in := wire.SubmitInput{Spec: r.spec, RunID: status.ID, Owner: status.Owner, Attempt: r.Attempt.Number, Memory: r.Grown, Reset: r.Reset}
 	in.Spec.Namespace = status.Namespace // once chosen, it does not follow a worker's default
 	return in
 }
@@ -98,12 +98,14 @@ func (r *execution) callSubmit(ctx workflow.Context, in wire.SubmitInput) {
 	// A create that went unanswered needs more time than a lease gives. A mere look does not.
 	fitsInline := !r.Attempt.Unanswered || in.AdoptOnly
 	if !fitsInline || !tryInline(ctx, wire.Submit, summary, inline, &result) {
-		if err := r.start(ctx, wire.Submit, summary, in).Get(ctx, &result); err != nil {
+		if err := r.start(ctx, wire.Submit, summary, wire.Compact(in)).Get(ctx, &result); err != nil {
 			report := wire.Report{Phase: run.Pending, Cause: wire.Cause{Message: clip.Text(err.Error())}}
 			result = wire.SubmitResult{Ref: r.Attempt.Ref, Unanswered: true, Report: report}
 		}
 	}
-	r.takeSubmitResult(ctx, result)
+	if !r.skipTo(ctx, result.Instead) {
+		r.takeSubmitResult(ctx, result)
+	}
 }
 
 func (r *execution) takeSubmitResult(ctx workflow.Context, result wire.SubmitResult) {

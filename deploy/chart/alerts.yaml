@@ -10,6 +10,27 @@ groups:
         annotations:
           summary: No worker is running
           description: Workloads go on, but no run starts, times out or is torn down.
+      - alert: RuntenderTemporalUnreachable
+        expr: max by (namespace) (runtender_dependency_up{dependency="temporal"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker reaches Temporal
+          description: Workloads go on, but no run starts, times out or is torn down. The worker's log has the error.
+      - alert: RuntenderClusterUnreachable
+        expr: max by (namespace) (runtender_dependency_up{dependency="kubernetes"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker reaches the API server
+          description: The server is down, or refuses the worker's credentials. Runs wait, and are judged when it is back.
+      - alert: RuntenderUnknownWorkloads
+        expr: max by (namespace) (runtender_unknown_workloads) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Temporal does not know the runs of some workloads
+          description: They are left to finish, with no timeout. Each has an Event with the reason RunUnknown; runtender delete removes one.
       - alert: RuntenderTeardownIncomplete
         expr: sum by (namespace) (increase(runtender_teardowns_total{state="Incomplete"}[30m])) > 0
         labels: {severity: warning}

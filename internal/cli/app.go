@@ -25,7 +25,7 @@ type app struct {
 func newApp(env connect.Environment, stdin io.Reader, stdout, stderr io.Writer) *app {
 	return &app{
 		in:    stdin,
-		print: &display.Printer{Out: stdout, Err: stderr, Color: env.Get("NO_COLOR") == "" && env.Get("TERM") != "dumb"},
+		print: &display.Printer{Out: display.NewOutput(stdout), Err: stderr, Color: env.Get("NO_COLOR") == "" && env.Get("TERM") != "dumb"},
 		conn:  &connect.Connections{Env: env, UserAgent: "runtender/" + currentVersion()},
 	}
 }

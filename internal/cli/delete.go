@@ -19,8 +19,8 @@ func (a *app) deleteCommand() *cobra.Command {
 		Short:   "Remove what a finished run kept in the cluster",
 		Long: `Remove what a finished run kept in the cluster: the workload of each attempt,
 its pods and companions, and any orphaned RayCluster. Volumes, results, stored
-logs and the record stay. It uses your Kubernetes credentials, and is safe to
-repeat.
+logs and the record stay. It also stops a workload whose run Temporal has lost.
+It uses your Kubernetes credentials, and is safe to repeat.
 
 ` + selectorHelp,
 		Example: `  runtender delete train-k3x9q2m7ab

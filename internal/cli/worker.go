@@ -11,6 +11,8 @@ import (
 	"go.temporal.io/sdk/log"
 	"k8s.io/klog/v2"
 
+	"github.com/runtender/runtender/internal/codec"
+	"github.com/runtender/runtender/internal/connect"
 	"github.com/runtender/runtender/internal/endpoints"
 	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/worker"
@@ -102,7 +104,7 @@ func (a *app) prepareWorker(f *workerFlags, temporal client.Options) (func(conte
 		options.Metrics = served.Registry
 		temporal.MetricsHandler = served.SDKMetrics
 	}
-	c, err := client.NewLazyClient(temporal)
+	c, err := client.NewLazyClient(connect.WithPatientCodec(temporal, codec.OfAWorker))
 	if err != nil {
 		return nil, exit.Usagef("configuring Temporal's client: %w", err)
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/runtender/runtender/internal/cleanup"
 	"github.com/runtender/runtender/internal/runstatus"
-	"github.com/runtender/runtender/internal/store"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -22,14 +22,18 @@ const (
 
 // Request asks for the close-out of attempts that no workflow will deal with.
 type Request struct {
-	// Status is what Temporal has of the closed run. It is zero if Temporal has forgotten the run, or if it is still open.
+	// Status is what is known of the closed run without the store. It is zero if nothing is, or if the run is still open.
 	Status run.Status
 	// Attempts has a teardown for each attempt, the earliest first. All are of one run, and there is at least one.
 	Attempts []wire.TeardownInput
 	// AllThatIsLeft is true if the run has no objects but those of Attempts.
 	AllThatIsLeft bool
-	// Terminated is true if the workflow was ended before it could close the run out itself.
-	Terminated bool
+	// EndsRun is true if no workflow has recorded the outcome in Status, so that this is the run's end.
+	EndsRun bool
+	// AwaitedStore is true if the last attempt was kept because the store lacked its logs.
+	AwaitedStore bool
+	// KeepForLogsUntil is how long finished pods may be kept for a store that is down. Zero, or a time that has passed, is not at all.
+	KeepForLogsUntil time.Time
 	// Patience is how long to wait for each attempt's objects to go.
 	Patience time.Duration
 }
@@ -40,65 +44,101 @@ type Result struct {
 	Status run.Status
 	// TeardownErr is the last failure of a teardown that is Incomplete, if there was one.
 	TeardownErr error
-	// RecordErr says why the stored record does not show this.
+	// RecordErr says why the stored record does not show this, and never will.
 	RecordErr error
 }
 
 // CloseOut saves what evidence the store lacks, tears the attempts down, and brings the record up to date.
 // With an error, nothing has been deleted.
 func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) {
-	last := request.Attempts[len(request.Attempts)-1]
-	status, stored, recordErr := c.fullestStatus(ctx, request.Status, last.Ref)
-	// The reaper may come to a terminated run more than once, and only the first time is its end.
-	endsTheRun := request.Terminated && status.Teardown.State == run.TeardownPending
-	if endsTheRun {
-		status = runstatus.Terminated(withIdentity(status, last.Ref), time.Now())
+	request.Attempts = slices.Clone(request.Attempts)
+	last := &request.Attempts[len(request.Attempts)-1]
+	record := c.storedRecord(ctx, last.Ref)
+	status := runstatus.Merge(record, request.Status)
+	// The reaper may come to a run more than once, and only the first time is its end.
+	endsRun := request.EndsRun && status.Teardown.State == run.TeardownPending
+	if endsRun {
+		status = withIdentity(status, last.Ref)
 	}
-	// A record that cannot be read must not be replaced with less, and an earlier attempt's teardown is not the run's.
-	recordable := recordErr == nil && status.Phase.Final() && (request.AllThatIsLeft || last.Ref.Attempt >= len(status.Attempts))
 
-	// A workload that was left has gone on printing since its logs were stored.
-	lacksEvidence := !stored || status.Teardown.State == run.TeardownSkipped
-	if recordable && c.Store != nil && lacksEvidence {
+	if c.Store != nil && lacksEvidence(request, record, status) {
 		evidence, err := c.lateEvidence(ctx, last.Ref)
 		if err != nil {
 			return Result{}, err
 		}
-		if last.Ref.Attempt < len(status.Attempts) {
-			evidence.Tails = nil // a status has the tails of its latest attempt alone
+		status, *last = withEvidence(status, *last, evidence, request.KeepForLogsUntil)
+		if err := c.keepRecord(ctx, status); err != nil && c.RecordLater != nil {
+			return Result{}, err
 		}
-		status = runstatus.WithEvidence(status, evidence)
-		recordErr = withStoreTimeout(ctx, c.store, status)
 	}
 
 	teardown, teardownErr := c.tearDownAll(ctx, request)
+	// An earlier attempt's teardown is not the run's.
+	isTheRuns := request.AllThatIsLeft || last.Ref.Attempt >= len(status.Attempts)
 	status.Teardown = teardown
-	switch {
-	case !recordable || teardown.State == run.TeardownIncomplete:
-	case endsTheRun:
-		recordErr = withStoreTimeout(ctx, c.Record, status)
-		c.Ended(status)
-	default:
-		recordErr = withStoreTimeout(ctx, c.store, status)
+	result := Result{Status: status, TeardownErr: teardownErr}
+	if !isTheRuns || teardown.State == run.TeardownIncomplete {
+		return result, nil
 	}
-	return Result{Status: status, TeardownErr: teardownErr, RecordErr: recordErr}, nil
+	result.RecordErr = c.keepRecord(ctx, status)
+	if endsRun {
+		if err := c.announce(ctx, status); err != nil {
+			c.logFor(status).Warn("the outcome has no Event", "error", err.Error())
+		}
+		c.Ended(status)
+	}
+	return result, nil
 }
 
-// fullestStatus prefers the stored record, which has the logs and all that has happened since the workflow closed.
-func (c *Closer) fullestStatus(ctx context.Context, known run.Status, ref wire.Ref) (status run.Status, stored bool, err error) {
+// storedRecord is zero if there is none, or if it cannot be read. A later write adds to it in either case.
+func (c *Closer) storedRecord(ctx context.Context, ref wire.Ref) run.Status {
 	if c.Store == nil {
-		return known, false, nil
+		return run.Status{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	switch record, err := c.Store.Record(ctx, ref.RunID, ref.Owner); {
-	case err == nil:
-		return record, true, nil
-	case errors.Is(err, store.ErrNotFound):
-		return known, false, nil
+	record, _ := c.Store.Record(ctx, ref.RunID, ref.Owner)
+	return record
+}
+
+// lacksEvidence reports whether the cluster may have logs that the store has not.
+func lacksEvidence(request Request, record, status run.Status) bool {
+	recorded := record.Phase.Final() && len(record.Attempts) >= len(status.Attempts)
+	switch {
+	case request.AwaitedStore:
+		return true
+	case status.Teardown.State == run.TeardownSkipped: // it has gone on printing since its logs were stored
+		return true
 	default:
-		return known, false, err
+		return status.Phase.Final() && !recorded && (request.EndsRun || status.Logs == "")
 	}
+}
+
+// withEvidence adds late evidence to a status, and keeps the workload if the store still lacks its logs.
+func withEvidence(status run.Status, in wire.TeardownInput, evidence wire.Evidence, keepUntil time.Time) (run.Status, wire.TeardownInput) {
+	if in.Ref.Attempt < len(status.Attempts) {
+		evidence.Tails = nil // a status has the tails of its latest attempt alone
+	}
+	if evidence.AwaitsStore && time.Now().Before(keepUntil) {
+		in = cleanup.KeepForLogs(in, keepUntil)
+	}
+	evidence.Warnings = append(evidence.Warnings, cleanup.LogWarnings(in, evidence.AwaitsStore)...)
+	return runstatus.WithEvidence(runstatus.WithoutLogsDelayed(status, in.Ref.Name), evidence), in
+}
+
+// keepRecord stores a final status now or, failing that, has it stored later.
+func (c *Closer) keepRecord(ctx context.Context, status run.Status) error {
+	if !status.Phase.Final() {
+		return nil
+	}
+	limited, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	err := c.StoreRecord(limited, status)
+	if err == nil || c.RecordLater == nil {
+		return err
+	}
+	c.logFor(status).Warn("the record waits for the store", "error", err.Error())
+	return c.RecordLater(ctx, status)
 }
 
 // withIdentity completes a status that a workflow wrote before it had noted its workload.
@@ -110,7 +150,7 @@ func withIdentity(status run.Status, ref wire.Ref) run.Status {
 	return status
 }
 
-// lateEvidence fails if the cluster does not answer. Logs that are only slow cost a warning.
+// lateEvidence fails if the cluster does not answer. Logs that are only slow are left for another time.
 func (c *Closer) lateEvidence(ctx context.Context, ref wire.Ref) (wire.Evidence, error) {
 	limited, cancel := context.WithTimeout(ctx, evidenceTimeout)
 	defer cancel()
@@ -120,7 +160,7 @@ func (c *Closer) lateEvidence(ctx context.Context, ref wire.Ref) (wire.Evidence,
 	case ctx.Err() != nil:
 		return wire.Evidence{}, ctx.Err()
 	case err != nil:
-		return wire.Evidence{Warnings: []string{fmt.Sprintf("the logs were not stored whole within %s", run.Duration(evidenceTimeout))}}, nil
+		return wire.Evidence{AwaitsStore: true}, nil
 	case result.Unreachable:
 		return wire.Evidence{}, errors.New(strings.Join(result.Evidence.Warnings, "; "))
 	default:
@@ -147,10 +187,4 @@ func (c *Closer) tearDownAll(ctx context.Context, request Request) (run.Teardown
 		return run.Teardown{State: run.TeardownIncomplete, Remaining: remaining}, errors.Join(errs...)
 	}
 	return latest, nil
-}
-
-func withStoreTimeout(ctx context.Context, write func(context.Context, run.Status) error, status run.Status) error {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	return write(ctx, status)
 }

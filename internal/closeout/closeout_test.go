@@ -2,7 +2,7 @@ package closeout
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"testing"
 	"time"
 
@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/runtender/runtender/internal/object/objecttest"
-	"github.com/runtender/runtender/internal/store"
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -26,26 +26,80 @@ func deleting(status run.Status) Request {
 	return Request{Status: status, Attempts: []wire.TeardownInput{{Ref: ref, Goal: run.TeardownDeleted}}, Patience: time.Minute}
 }
 
+func terminated() Request {
+	request := deleting(runstatus.Terminated(statusIn(run.Running, run.TeardownPending, 1), time.Now()))
+	request.EndsRun = true
+	return request
+}
+
 func TestATerminatedRunHasItsEvidenceStoredBeforeAnythingIsDeleted(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		b.cluster.PutJob(objecttest.Running())
 		records := b.withStore()
-		records.Record(anything, ref.RunID, ref.Owner).Return(run.Status{}, store.ErrNotFound)
 		b.expectCapture(wire.Evidence{Tails: lastWords})
-		var stored []string
-		records.PutRecord(anything, anything).Times(2).Do(func(_ context.Context, s run.Status) {
-			stored = append(stored, fmt.Sprint(s.Reason, " ", s.LogTail[0].Text, " ", s.Teardown.State, " ", len(b.cluster.Names())))
-		})
-		request := deleting(statusIn(run.Running, run.TeardownPending, 1))
-		request.Terminated = true
 
-		result, err := b.CloseOut(t.Context(), request)
+		result, err := b.CloseOut(t.Context(), terminated())
 
 		require.NoError(t, err)
-		assert.Equal(t, []string{"Terminated last words Pending 2", "Terminated last words Deleted 0"}, stored)
+		assert.Equal(t, []int{2, 0}, records.objects)
+		assert.Equal(t, lastWords, records.written[0].LogTail)
+		assert.Equal(t, run.TeardownDeleted, records.latest().Teardown.State)
 		assert.Equal(t, []string{"delete " + theJob, "create Event/Terminated"}, b.cluster.Writes())
 		assert.Equal(t, "file:///logs", result.Status.Logs)
 	})
+}
+
+func TestARecordThatTheStoreRefusesIsHandedOnBeforeAnythingIsDeleted(t *testing.T) {
+	for name, handOver := range map[string]error{"Temporal takes it": nil, "Temporal is down too": objecttest.ErrUnanswered} {
+		t.Run(name, func(t *testing.T) {
+			onBench(t, func(t *testing.T, b *bench) {
+				b.cluster.PutJob(objecttest.Running())
+				b.withStore().err = objecttest.ErrUnanswered
+				b.expectFailedSave(refuses)
+				var later run.Status
+				b.RecordLater = func(_ context.Context, status run.Status) error {
+					later = status
+					return handOver
+				}
+
+				_, err := b.CloseOut(t.Context(), terminated())
+
+				assert.Equal(t, handOver, err)
+				assert.Equal(t, handOver == nil, len(b.cluster.Names()) == 0, "deleted")
+				assert.Equal(t, lastWords, later.LogTail)
+				assert.Contains(t, later.Warnings[0], "the logs were not stored whole")
+			})
+		})
+	}
+}
+
+func TestFinishedPodsWaitForTheStoreButNotForEver(t *testing.T) {
+	for name, c := range map[string]struct {
+		patience time.Duration
+		want     run.TeardownState
+		warning  string
+	}{
+		"there is time":  {time.Hour, run.TeardownRetained, "the finished pods are kept"},
+		"the time is up": {0, run.TeardownDeleted, "the logs were not stored whole"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBench(t, func(t *testing.T, b *bench) {
+				b.putFailedJob()
+				records := b.withStore()
+				b.expectFailedSave(refuses)
+				request := terminated()
+				request.Attempts[0].Finished = true
+				request.KeepForLogsUntil = time.Now().Add(c.patience)
+
+				_, err := b.CloseOut(t.Context(), request)
+
+				require.NoError(t, err)
+				assert.Equal(t, c.want, records.latest().Teardown.State)
+				require.Len(t, records.latest().Warnings, 1)
+				assert.Contains(t, records.latest().Warnings[0], c.warning)
+			})
+		})
+	}
 }
 
 func TestWhatACloseOutDoesToTheRecord(t *testing.T) {
@@ -53,38 +107,30 @@ func TestWhatACloseOutDoesToTheRecord(t *testing.T) {
 	kept.LogTail = lastWords
 	for name, c := range map[string]struct {
 		record        run.Status
-		readErr       error
 		allThatIsLeft bool
 		savesLogs     bool
-		writes        int
+		want          run.TeardownState
 	}{
-		"it gets the teardown, and keeps its logs":                 {record: kept, writes: 1},
-		"one that cannot be read is not replaced":                  {readErr: objecttest.ErrUnanswered},
-		"an earlier attempt's teardown is not the run's":           {record: statusIn(run.Succeeded, run.TeardownDeleted, 2)},
-		"unless that attempt was all that was left":                {record: statusIn(run.Succeeded, run.TeardownDeleted, 2), allThatIsLeft: true, writes: 1},
-		"a workload that was left has its later logs stored first": {record: statusIn(run.Canceled, run.TeardownSkipped, 1), savesLogs: true, writes: 2},
+		"it gets the teardown, and keeps its logs":                 {record: kept, want: run.TeardownDeleted},
+		"an earlier attempt's teardown is not the run's":           {record: statusIn(run.Failed, run.TeardownArchived, 2), want: run.TeardownArchived},
+		"unless that attempt was all that was left":                {record: statusIn(run.Failed, run.TeardownArchived, 2), allThatIsLeft: true, want: run.TeardownDeleted},
+		"a workload that was left has its later logs stored first": {record: statusIn(run.Canceled, run.TeardownSkipped, 1), savesLogs: true, want: run.TeardownDeleted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onBench(t, func(t *testing.T, b *bench) {
 				b.putFailedJob()
-				records := b.withStore()
-				records.Record(anything, ref.RunID, ref.Owner).Return(c.record, c.readErr)
+				records := b.withStore(c.record)
 				if c.savesLogs {
 					b.expectCapture(wire.Evidence{})
 				}
-				var last run.Status
-				records.PutRecord(anything, anything).Times(c.writes).Do(func(_ context.Context, s run.Status) { last = s })
-				request := deleting(statusIn(run.Failed, run.TeardownRetained, 1))
+				request := deleting(runstatus.Brief(c.record))
 				request.AllThatIsLeft = c.allThatIsLeft
 
 				result, err := b.CloseOut(t.Context(), request)
 
-				require.NoError(t, err)
-				assert.Equal(t, c.readErr, result.RecordErr)
-				if c.writes > 0 {
-					assert.Equal(t, run.TeardownDeleted, last.Teardown.State)
-					assert.Equal(t, c.record.LogTail, last.LogTail)
-				}
+				require.NoError(t, errors.Join(err, result.RecordErr))
+				assert.Equal(t, c.want, records.latest().Teardown.State)
+				assert.Equal(t, c.record.LogTail, records.latest().LogTail)
 			})
 		})
 	}
@@ -94,7 +140,7 @@ func TestTheEventIsLeftThoughTheStoreIsDown(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		status := statusIn(run.Failed, run.TeardownDeleted, 1)
 		status.Reason = run.ReasonExitError
-		b.withStore().PutRecord(anything, status).Return(objecttest.ErrUnanswered)
+		b.withStore().err = objecttest.ErrUnanswered
 
 		err := b.Record(t.Context(), status)
 

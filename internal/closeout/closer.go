@@ -19,7 +19,7 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-//go:generate mockgen -source=closer.go -destination=mocks_test.go -package=closeout -exclude_interfaces=Cluster
+//go:generate mockgen -source=closer.go -destination=mocks_test.go -package=closeout -exclude_interfaces=Cluster,Store
 
 // Cluster is what closing out needs of Kubernetes.
 type Cluster interface {
@@ -34,7 +34,7 @@ type Cluster interface {
 type Logs interface {
 	Hold(ref wire.Ref) (release func())
 	Tail(ctx context.Context, ref wire.Ref, sources logs.Sources) wire.Evidence
-	Save(ctx context.Context, ref wire.Ref, sources logs.Sources) (location string, warnings []string)
+	Save(ctx context.Context, ref wire.Ref, sources logs.Sources) (location string, warnings []string, err error)
 	Forget(ref wire.Ref)
 }
 
@@ -42,6 +42,7 @@ type Logs interface {
 type Store interface {
 	Record(ctx context.Context, runID, owner string) (run.Status, error)
 	PutRecord(ctx context.Context, status run.Status) error
+	Probe(ctx context.Context) error
 }
 
 // Closer closes out runs in one cluster.
@@ -50,6 +51,8 @@ type Closer struct {
 	Logs    Logs
 	// Store is nil where there is none.
 	Store Store
+	// RecordLater takes a record that the store did not, and sees that it gets there. It may be nil.
+	RecordLater func(ctx context.Context, status run.Status) error
 	// Announces reports whether an outcome in a namespace gets an Event.
 	Announces func(namespace string) bool
 	Metrics   *metrics.Metrics

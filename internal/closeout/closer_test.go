@@ -1,15 +1,19 @@
 package closeout
 
 import (
+	"cmp"
+	"context"
 	"log/slog"
 	"testing"
 	"testing/synctest"
 
 	"go.uber.org/mock/gomock"
 
+	"github.com/runtender/runtender/internal/logs"
 	"github.com/runtender/runtender/internal/metrics"
 	"github.com/runtender/runtender/internal/object"
 	"github.com/runtender/runtender/internal/object/objecttest"
+	"github.com/runtender/runtender/internal/store"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -43,11 +47,52 @@ func onBench(t *testing.T, test func(t *testing.T, b *bench)) {
 	})
 }
 
-func (b *bench) withStore() *MockStoreMockRecorder {
-	records := NewMockStore(b.mocks)
-	b.Store = records
-	return records.EXPECT()
+// records is the store of one run, in memory.
+type records struct {
+	// written holds every version of the record, the latest last.
+	written []run.Status
+	// objects is how many the cluster had at each write.
+	objects []int
+	cluster *objecttest.Cluster
+	// err fails every request.
+	err error
 }
+
+func (b *bench) withStore(written ...run.Status) *records {
+	r := &records{written: written, cluster: b.cluster}
+	b.Store = r
+	return r
+}
+
+func (r *records) latest() run.Status { return r.written[len(r.written)-1] }
+
+func (r *records) Probe(context.Context) error { return r.err }
+
+func (r *records) Record(context.Context, string, string) (run.Status, error) {
+	if r.err != nil || len(r.written) == 0 {
+		return run.Status{}, cmp.Or(r.err, store.ErrNotFound)
+	}
+	return r.latest(), nil
+}
+
+func (r *records) PutRecord(_ context.Context, status run.Status) error {
+	if r.err == nil {
+		r.written = append(r.written, status)
+		r.objects = append(r.objects, len(r.cluster.Names()))
+	}
+	return r.err
+}
+
+// expectFailedSave expects a Capture whose whole logs go as save says.
+func (b *bench) expectFailedSave(save func(context.Context) error) {
+	b.logs.Hold(ref).Return(func() {})
+	b.logs.Tail(anything, ref, anything).Return(wire.Evidence{Tails: lastWords})
+	b.logs.Save(anything, ref, anything).DoAndReturn(func(ctx context.Context, _ wire.Ref, _ logs.Sources) (string, []string, error) {
+		return "", nil, save(ctx)
+	})
+}
+
+func refuses(context.Context) error { return objecttest.ErrUnanswered }
 
 // expectCapture expects one whole Capture, which reads the given tails in turn.
 func (b *bench) expectCapture(tails ...wire.Evidence) {
@@ -56,7 +101,7 @@ func (b *bench) expectCapture(tails ...wire.Evidence) {
 		calls = append(calls, b.logs.Tail(anything, ref, anything).Return(tail))
 	}
 	if b.Store != nil {
-		calls = append(calls, b.logs.Save(anything, ref, anything).Return("file:///logs", nil))
+		calls = append(calls, b.logs.Save(anything, ref, anything).Return("file:///logs", nil, nil))
 	}
 	gomock.InOrder(append(calls, b.logs.Forget(ref))...)
 }

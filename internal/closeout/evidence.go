@@ -2,19 +2,29 @@ package closeout
 
 import (
 	"context"
+	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/runtender/runtender/internal/clip"
 	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/logs"
+	"github.com/runtender/runtender/internal/object"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/internal/workload"
+	"github.com/runtender/runtender/run"
 )
 
 const (
 	tailTries   = 4
 	retryPause  = 2 * time.Second
 	saveTimeout = 10 * time.Minute
+	// hurriedSave is how long the store may hold up pods that are to be stopped.
+	hurriedSave = 8 * time.Second
+
+	notStored = "the logs were not stored whole"
 )
 
 // Capture saves the evidence that the tracker did not: all of it after a cancel, a tail that could
@@ -29,9 +39,10 @@ func (c *Closer) Capture(ctx context.Context, in wire.CaptureInput, deadline tim
 	defer view.Close()
 
 	result := wire.CaptureResult{AwaitResult: wire.AwaitResult{Report: in.Last}}
-	var sources logs.Sources
+	var seen kind.Observation
 	for tries := 0; ; sleep(ctx, retryPause) {
-		seen, err := workload.Observe(ctx, view.Live(), in.Ref, result.Report.Memory)
+		var err error
+		seen, err = workload.Observe(ctx, view.Live(), in.Ref, result.Report.Memory)
 		switch {
 		case ctx.Err() != nil:
 			return wire.CaptureResult{}, ctx.Err()
@@ -44,27 +55,68 @@ func (c *Closer) Capture(ctx context.Context, in wire.CaptureInput, deadline tim
 			continue
 		}
 		result.Report = ownOutcome(seen.Reading, result.Report)
-		sources = logs.SourcesOf(seen, result.Report.Container)
 		if in.Tail {
-			result.Evidence = c.Logs.Tail(ctx, in.Ref, sources)
+			result.Evidence = c.Logs.Tail(ctx, in.Ref, logs.SourcesOf(seen, result.Report.Container))
 		}
 		tries++
 		if !result.Evidence.NeedsTail || tries == tailTries {
 			break
 		}
 	}
-	if c.Store != nil && ctx.Err() == nil {
-		saving, cancel := context.WithTimeout(ctx, saveTimeout)
-		defer cancel()
-		location, warnings := c.Logs.Save(saving, in.Ref, sources)
-		result.Evidence.Logs = location
-		result.Evidence.Warnings = clip.Warnings(result.Evidence.Warnings, warnings)
+	if c.Store == nil {
+		c.Logs.Forget(in.Ref)
+	} else {
+		stored := c.storeLogs(ctx, in.Ref, seen, result.Report)
+		result.Evidence.Logs = stored.Logs
+		result.Evidence.AwaitsStore = stored.AwaitsStore
+		result.Evidence.Warnings = clip.Warnings(result.Evidence.Warnings, stored.Warnings)
 	}
 	if ctx.Err() != nil {
 		return wire.CaptureResult{}, ctx.Err()
 	}
-	c.Logs.Forget(in.Ref)
 	return result, nil
+}
+
+// storeLogs completes the whole logs. If the store does not take them, it says whether they can
+// wait in the finished pods, and warns of what cannot.
+func (c *Closer) storeLogs(ctx context.Context, ref wire.Ref, seen kind.Observation, report wire.Report) wire.Evidence {
+	timeout := saveTimeout
+	if !report.Finished && slices.ContainsFunc(seen.Pods, diagnose.Active) {
+		timeout = hurriedSave
+	}
+	saving, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	location, warnings, err := c.Logs.Save(saving, ref, logs.SourcesOf(seen, report.Container))
+	if err == nil {
+		c.Logs.Forget(ref) // otherwise a read that is under way may go on while the pods stop
+		return wire.Evidence{Logs: location, Warnings: warnings}
+	}
+	if saving.Err() != nil {
+		err = fmt.Errorf("the store did not take them within %s", run.Duration(timeout))
+	}
+	c.Log.With(ref.LogAttrs()...).Warn(notStored, "error", err.Error())
+
+	var evidence wire.Evidence
+	kept := c.keptPods(ctx, ref, report)
+	evidence.AwaitsStore = kept > 0
+	if kept == 0 || kept < len(seen.Pods) {
+		evidence.Warnings = []string{notStored + ": " + err.Error()}
+	}
+	return evidence
+}
+
+// keptPods counts the pods that would stay if the workload were kept.
+func (c *Closer) keptPods(ctx context.Context, ref wire.Ref, report wire.Report) int {
+	if !report.Finished {
+		return 0
+	}
+	inventory, err := workload.Inventory(ctx, c.Cluster.Live(), ref)
+	if err != nil {
+		return math.MaxInt // to keep a workload in vain does no harm
+	}
+	going := planFor(wire.TeardownInput{Ref: ref, Goal: run.TeardownRetained}, inventory, nil).await
+	going = slices.DeleteFunc(going, func(o object.Meta) bool { return o.Type != object.Pod })
+	return len(inventory.Pods) - len(going)
 }
 
 // ownOutcome judges a workload that is being canceled. Only its own end stands against a cancel,

@@ -1,6 +1,7 @@
 package closeout
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -65,5 +66,24 @@ func TestCaptureGivesUpOnTheClusterAtItsDeadline(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, result.Unreachable)
 		assert.WithinRange(t, time.Now(), deadline, deadline.Add(retryPause))
+	})
+}
+
+func TestAStoreThatHangsHoldsUpRunningPodsOnlyBriefly(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.cluster.PutJob(objecttest.Running())
+		b.withStore()
+		b.expectFailedSave(func(ctx context.Context) error {
+			<-ctx.Done()
+			return ctx.Err()
+		})
+		began := time.Now()
+
+		result, err := b.Capture(t.Context(), canceling, time.Time{}, ignore)
+
+		require.NoError(t, err)
+		assert.Less(t, time.Since(began), 10*time.Second)
+		assert.False(t, result.Evidence.AwaitsStore)
+		assert.Equal(t, []string{"the logs were not stored whole: the store did not take them within 8s"}, result.Evidence.Warnings)
 	})
 }

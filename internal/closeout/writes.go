@@ -1,6 +1,7 @@
 package closeout
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -79,25 +80,37 @@ func (t *teardown) retain(ctx context.Context, inventory kind.Inventory) error {
 		until = wire.Forever
 		keepFor = 0
 	}
-	if marked := inventory.Workload.GetAnnotations()[wire.AnnotationRetainUntil]; marked == until || marked == wire.Forever {
+	marks := inventory.Workload.GetAnnotations()
+	_, awaitsStore := marks[wire.AnnotationAwaitsStore]
+	if marked := marks[wire.AnnotationRetainUntil]; marked == wire.Forever || marked == until && awaitsStore == t.in.AwaitsStore {
 		return nil
 	}
-	return t.cluster.Patch(ctx, *inventory.Workload, object.Patch{
-		Metadata: map[string]any{"annotations": map[string]string{wire.AnnotationRetainUntil: until}},
-		Spec:     inventory.Expiry(keepFor),
-	})
+	annotations := map[string]any{wire.AnnotationRetainUntil: until, wire.AnnotationAwaitsStore: nil}
+	patch := object.Patch{Metadata: map[string]any{"annotations": annotations}}
+	if t.in.AwaitsStore {
+		annotations[wire.AnnotationAwaitsStore] = "true" // and its own timer stays pushed back
+	} else {
+		patch.Spec = inventory.Expiry(keepFor)
+	}
+	return t.cluster.Patch(ctx, *inventory.Workload, patch)
 }
 
 // leave hands the workload back with the cleanup settings that its author wrote.
 func (t *teardown) leave(ctx context.Context, inventory kind.Inventory) error {
 	t.leftRunning = describe(mayStillRun(inventory, t.in.Finished))
-	if inventory.Workload == nil || len(t.in.Ref.Restore) == 0 {
+	if inventory.Workload == nil {
+		return nil
+	}
+	// The reaper has only the mark, and a workload of an earlier release has only its history.
+	restore := cmp.Or(string(t.in.Ref.Restore), inventory.Workload.GetAnnotations()[wire.AnnotationRestore])
+	if restore == "" {
 		return nil
 	}
 	var patch object.Patch
-	if err := json.Unmarshal(t.in.Ref.Restore, &patch); err != nil {
+	if err := json.Unmarshal([]byte(restore), &patch); err != nil {
 		return fmt.Errorf("restore the cleanup settings of %s: %w", inventory.Workload, err)
 	}
+	patch.Metadata = map[string]any{"annotations": map[string]any{wire.AnnotationRestore: nil}}
 	return t.cluster.Patch(ctx, *inventory.Workload, patch)
 }
 

@@ -29,6 +29,7 @@ type Client struct {
 	// Typed serves what this package does not wrap, such as logs.
 	Typed kubernetes.Interface
 
+	rest     rest.Interface
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
 	log      *slog.Logger
@@ -58,9 +59,10 @@ func New(config *rest.Config, log *slog.Logger) (*Client, error) {
 		return nil, fmt.Errorf("configure the Kubernetes client: %w", err)
 	}
 	c := &Client{log: log, watches: map[watchKey]*watch{}}
-	if c.dynamic, err = dynamic.NewForConfigAndClient(config, transport); err != nil {
+	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), transport); err != nil {
 		return nil, fmt.Errorf("configure the Kubernetes client: %w", err)
 	}
+	c.dynamic = dynamic.New(c.rest)
 	if c.metadata, err = metadata.NewForConfigAndClient(config, transport); err != nil {
 		return nil, fmt.Errorf("configure the Kubernetes client: %w", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	k8swatch "k8s.io/apimachinery/pkg/watch"
@@ -20,6 +21,9 @@ const (
 	idleLifetime = 2 * time.Minute
 	// refusedPause is how long a watch that has always been refused waits to ask again, unless a run needs it.
 	refusedPause = 10 * time.Minute
+	// renewal is how long one request of a shared watch lasts. The server checks the rights and the
+	// credentials only when a request begins, so this is how long their loss can go unnoticed.
+	renewal = 40 * time.Second
 )
 
 type watchKey struct {
@@ -45,6 +49,8 @@ type watch struct {
 
 	mu      sync.Mutex
 	refusal error
+	// denial is set while the server denies the watch. The mirror is then out of date.
+	denial error
 }
 
 func newWatch(query object.Query, stop context.CancelFunc) *watch {
@@ -96,6 +102,9 @@ func (c *Client) start(id watchKey) *watch {
 		ListerWatcher: &cache.ListWatch{
 			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 				list, err := api.ListWithContext(ctx, withSelectors(options, query, id.key))
+				if isDenial(err) {
+					w.setDenial(err)
+				}
 				if answer := object.AnswerOf(err); answer == object.Found || answer == object.Unanswered {
 					return list, err
 				}
@@ -107,7 +116,14 @@ func (c *Client) start(id watchKey) *watch {
 				return nil, err
 			},
 			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (k8swatch.Interface, error) {
-				return api.WatchWithContext(ctx, withSelectors(options, query, id.key))
+				if id.key == "" {
+					options.TimeoutSeconds = new(int64(renewal / time.Second))
+				}
+				changes, err := api.WatchWithContext(ctx, withSelectors(options, query, id.key))
+				if err == nil || isDenial(err) {
+					w.setDenial(err)
+				}
+				return changes, err
 			},
 		},
 		Handler: cache.ResourceEventHandlerFuncs{
@@ -137,6 +153,25 @@ func (w *watch) noteRefusal(err error) (first bool) {
 	return first
 }
 
+func isDenial(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) }
+
+// setDenial wakes the runs when a denial begins or ends.
+func (w *watch) setDenial(err error) {
+	w.mu.Lock()
+	changed := (w.denial == nil) != (err == nil)
+	w.denial = err
+	w.mu.Unlock()
+	if changed {
+		w.mirror.wakeAll()
+	}
+}
+
+func (w *watch) denied() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.denial
+}
+
 // pauseAfterRefusal keeps a worker that lacks an optional right, or an add-on, from asking for it all day.
 // A watch that once worked does not pause, as runs rely on it to wake them.
 func (w *watch) pauseAfterRefusal(ctx context.Context) {
@@ -159,8 +194,11 @@ func (w *watch) retryNow() {
 func (w *watch) ready(ctx context.Context) error {
 	select {
 	case <-w.synced:
-		return nil
+		return w.denied()
 	default:
+	}
+	if err := w.denied(); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

@@ -9,30 +9,44 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 
 	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/plainjson"
 )
 
 // Create sends an object just as it is, and returns what the server stored and warned of.
 // A field that the server does not know is an error. The caller sets the deadline.
 func (c *Client) Create(ctx context.Context, t object.Type, body *unstructured.Unstructured) (*unstructured.Unstructured, []string, error) {
-	return c.create(ctx, t, body, nil)
+	return c.create(ctx, c.rest.Post(), t, body)
 }
 
 // DryRun asks the server whether it would create an object, and returns its warnings.
 func (c *Client) DryRun(ctx context.Context, t object.Type, body *unstructured.Unstructured) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
 	defer cancel()
-	_, warnings, err := c.create(ctx, t, body, []string{metav1.DryRunAll})
+	_, warnings, err := c.create(ctx, c.rest.Post().Param("dryRun", metav1.DryRunAll), t, body)
 	return warnings, err
 }
 
-func (c *Client) create(ctx context.Context, t object.Type, body *unstructured.Unstructured, dryRun []string) (*unstructured.Unstructured, []string, error) {
+// create encodes the body itself. The dynamic client spends six bytes on each "<", which takes a
+// ConfigMap full of XML past the server's limit on a request.
+func (c *Client) create(ctx context.Context, request *rest.Request, t object.Type, body *unstructured.Unstructured) (*unstructured.Unstructured, []string, error) {
 	var warnings []string
 	ctx = context.WithValue(ctx, warningCollector{}, &warnings)
-	options := metav1.CreateOptions{FieldManager: agent, FieldValidation: metav1.FieldValidationStrict, DryRun: dryRun}
-	created, err := c.dynamic.Resource(t.GroupVersionResource).Namespace(body.GetNamespace()).Create(ctx, body, options)
+	root := "/apis"
+	if t.Group == "" {
+		root = "/api"
+	}
+	created := &unstructured.Unstructured{}
+	text, err := plainjson.Marshal(body.Object)
+	if err == nil {
+		err = request.AbsPath(root, t.APIVersion()).Namespace(body.GetNamespace()).Resource(t.Resource).
+			Param("fieldManager", agent).Param("fieldValidation", metav1.FieldValidationStrict).
+			SetHeader("Content-Type", runtime.ContentTypeJSON).Body(text).Do(ctx).Into(created)
+	}
 	if err != nil {
 		return nil, warnings, fmt.Errorf("create %s %s: %w", t.Kind, body.GetName(), err)
 	}

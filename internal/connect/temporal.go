@@ -11,10 +11,12 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/log"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/runtender/runtender/internal/codec"
 	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/starter"
 )
@@ -30,6 +32,16 @@ func (c *Connections) TemporalOptions() (client.Options, error) {
 	options.HostPort = cmp.Or(c.TemporalAddress, options.HostPort, client.DefaultHostPort)
 	options.Namespace = cmp.Or(c.TemporalNamespace, options.Namespace, client.DefaultNamespace)
 	return Tuned(options), nil
+}
+
+// WithPatientCodec sets up the codec that the configuration names, if it names one.
+func WithPatientCodec(options client.Options, patience codec.Patience) client.Options {
+	remote, hasCodec := options.DataConverter.(converter.PayloadCodecProvider)
+	if !hasCodec || remote.Codec() == nil {
+		return options
+	}
+	options.DataConverter = nil
+	return codec.Apply(options, remote.Codec(), patience)
 }
 
 // Tuned adds what every connection of ours has, wherever it goes.
@@ -64,6 +76,7 @@ func (c *Connections) Temporal(ctx context.Context) (client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	options = WithPatientCodec(options, codec.OfACommand)
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	dialed, err := client.DialContext(ctx, options)

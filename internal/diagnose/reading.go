@@ -163,3 +163,6 @@ func Earliest(times ...time.Time) (first time.Time) {
 	}
 	return first
 }
+
+// Finished reports whether Kubernetes itself has ended the workload.
+func (r Reading) Finished() bool { return r.Outcome != nil && r.Outcome.Finished }

@@ -14,6 +14,18 @@ import (
 
 // Unanswered describes a request that is worth making again.
 func Unanswered(err error) wire.Cause {
+	if apierrors.IsForbidden(err) {
+		return wire.Cause{
+			Reason: run.ReasonAccessDenied, Message: clip.Text("the worker lacks a right: " + err.Error()),
+			Hint: "the workload is left alone, and is judged when the right is back; runtender check lists what is missing",
+		}
+	}
+	if apierrors.IsUnauthorized(err) {
+		return wire.Cause{
+			Reason: run.ReasonAccessDenied, Message: clip.Text("the cluster no longer accepts the worker's credentials: " + err.Error()),
+			Hint: "the workload is left alone, and is judged when the worker has new ones",
+		}
+	}
 	_, network := errors.AsType[*net.OpError](err)
 	if !network && (errors.Is(err, context.DeadlineExceeded) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)) {
 		return wire.Cause{Message: clip.Text("the cluster is slow to answer: " + err.Error())}

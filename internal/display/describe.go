@@ -66,7 +66,7 @@ func (p *Printer) headline(w io.Writer, s run.Status, now time.Time) {
 		mark, title = Failure, name+" failed"
 	case s.Phase == run.Canceled:
 		mark, title = Warning, name+" was canceled"
-	case !s.FailsAt.IsZero(), s.Reason == run.ReasonClusterUnreachable, s.Reason == run.ReasonWaitingForWorker:
+	case !s.FailsAt.IsZero(), s.Reason == run.ReasonClusterUnreachable, s.Reason == run.ReasonAccessDenied, s.Reason == run.ReasonWaitingForWorker:
 		mark = Warning
 	}
 	if last := len(s.Timeline) - 1; s.Phase == run.Succeeded && last > 0 {

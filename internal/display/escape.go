@@ -1,6 +1,7 @@
 package display
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strconv"
@@ -12,6 +13,9 @@ import (
 
 // IsTerminal reports whether a stream is a terminal.
 func IsTerminal(stream any) bool {
+	if output, ok := stream.(*Output); ok {
+		stream = output.to
+	}
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
@@ -23,10 +27,26 @@ func escape(text string) string { return escapeBut(text, "\n\t") }
 // EscapeLine is escape for text that must stay on one line or in one column.
 func EscapeLine(text string) string { return escapeBut(text, "") }
 
+func isUnsafe(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+// EscapeJSON spells out the same characters in JSON text, where they mean the same either way.
+// An encoder has done so for those below a space.
+func EscapeJSON(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if r > ' ' && isUnsafe(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
 func escapeBut(text, keep string) string {
 	var b strings.Builder
 	for _, r := range text {
-		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
+		if isUnsafe(r) && !strings.ContainsRune(keep, r) {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			b.WriteRune(r)

@@ -59,10 +59,15 @@ func (p *Printer) Linef(w io.Writer, mark Mark, format string, args ...any) {
 
 // JSON writes a value as the command's data.
 func (p *Printer) JSON(value any) error {
-	encoder := json.NewEncoder(p.Out)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
+	err := encoder.Encode(value)
+	if err == nil {
+		_, err = io.WriteString(p.Out, EscapeJSON(text.String()))
+	}
+	if err != nil {
 		return fmt.Errorf("writing JSON: %w", err)
 	}
 	return nil

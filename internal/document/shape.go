@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/runtender/runtender/internal/quantity"
 )
 
 // CheckShape compares a field with the Go type that Kubernetes decodes it into. A decoder would
@@ -22,8 +24,7 @@ func (r *Report) CheckShape(f Field, t reflect.Type) {
 	switch {
 	case !f.Exists():
 	case isLeaf(t):
-		data, err := json.Marshal(f.Value())
-		if err != nil || json.Unmarshal(data, reflect.New(t).Interface()) != nil {
+		if !decodesAs(f.Value(), t) {
 			r.wrongShape(f, t)
 		}
 	case t.Kind() == reflect.Slice && f.List() != nil:
@@ -48,6 +49,15 @@ func (r *Report) CheckShape(f Field, t reflect.Type) {
 	default:
 		r.wrongShape(f, t)
 	}
+}
+
+func decodesAs(value any, t reflect.Type) bool {
+	if t == reflect.TypeFor[resource.Quantity]() {
+		_, err := quantity.Parse(strings.TrimSpace(fmt.Sprint(value)))
+		return err == nil
+	}
+	data, err := json.Marshal(value)
+	return err == nil && json.Unmarshal(data, reflect.New(t).Interface()) == nil
 }
 
 // isLeaf reports whether a type is decoded as a whole.

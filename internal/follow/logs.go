@@ -44,7 +44,7 @@ func (f Follower) Logs(ctx context.Context, handle *starter.Run, status run.Stat
 		if archive == nil || status.Owner == "" {
 			return
 		}
-		if err := view.Stored(ctx, archive, wire.RefOf(status, attempt), next); err != nil && ctx.Err() == nil {
+		if err := view.Stored(ctx, archive, wire.RefOf(status, attempt), next); err != nil && ctx.Err() == nil && f.Print.OutErr() == nil {
 			f.Print.Warnf("going on without the store: %v", err)
 			archive = nil
 		}

@@ -4,6 +4,7 @@ package ids
 
 import (
 	"crypto/sha256"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -54,4 +55,15 @@ func NameLabel(logical string) string {
 func WithHash(name, identity string, limit int) string {
 	suffix := "-" + Derive(identity)
 	return strings.TrimRight(name[:min(len(name), limit-len(suffix))], "-.") + suffix
+}
+
+// Sibling turns the name of one attempt's workload into that of another attempt of the same run.
+func Sibling(name string, attempt, other int) string {
+	if attempt > 1 {
+		name = strings.TrimSuffix(name, "-"+strconv.Itoa(attempt))
+	}
+	if other > 1 {
+		name += "-" + strconv.Itoa(other)
+	}
+	return name
 }

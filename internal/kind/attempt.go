@@ -24,6 +24,8 @@ type Attempt struct {
 	Templates []Template
 	// ChildTemplates are the templates of objects between the workload and its pods. They get the run's labels too.
 	ChildTemplates []document.Field
+	// BuiltPods are those that the controller makes from no template, as far as a policy must know them.
+	BuiltPods []corev1.PodSpec
 	// Companions are deleted with the workload.
 	Companions []*document.Document
 	// Env is for every container.

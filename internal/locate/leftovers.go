@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/runtender/runtender/internal/connect"
+	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/internal/object"
 	"github.com/runtender/runtender/internal/wire"
@@ -29,6 +29,8 @@ type Leftover struct {
 	HasWorkload bool
 	// Running is true if the workload was left and has not finished.
 	Running bool
+
+	reading diagnose.Reading
 }
 
 // Running reports whether any workload may still run.
@@ -47,21 +49,19 @@ func (l Locator) Leftovers(ctx context.Context, q Query) (Leftovers, error) {
 	if err != nil {
 		return Leftovers{}, cmp.Or(findErr, err)
 	}
-	refs := attemptsOf(status)
 	if forgotten {
 		q.Namespace = cmp.Or(q.Namespace, ownNamespace)
-		if status, refs, err = searchCluster(ctx, client.Live(), q, l.Conn.TaskQueue, findErr); err != nil {
-			return Leftovers{}, err
-		}
+		return l.leftoversOfUnknown(ctx, client.Live(), q, findErr)
+	}
+	refs, err := attemptsOf(ctx, client.Live(), status)
+	if err != nil {
+		return Leftovers{}, err
 	}
 	left := Leftovers{Status: status}
 	for _, ref := range refs {
 		if err := left.add(ctx, client.Live(), ref); err != nil {
 			return Leftovers{}, err
 		}
-	}
-	if forgotten && left.Running() {
-		return Leftovers{}, fmt.Errorf("%s %s has not finished, and this Temporal does not know its run; it may belong to another", status.Kind, status.Workload)
 	}
 	return left, nil
 }
@@ -86,44 +86,27 @@ func (l Locator) finished(ctx context.Context, q Query) (run.Status, error) {
 	return status, nil
 }
 
-// attemptsOf covers a run that was terminated before it could note its first workload.
-func attemptsOf(status run.Status) []wire.Ref {
+// attemptsOf covers a run that was terminated before it could note its first workload. Only the cluster knows the companions.
+func attemptsOf(ctx context.Context, r object.Reader, status run.Status) ([]wire.Ref, error) {
 	if status.Kind == "" || status.Namespace == "" {
-		return nil
+		return nil, nil
+	}
+	traces, err := workload.Census(ctx, r, status.Namespace)
+	if err != nil {
+		return nil, fmt.Errorf("look for what is left of %s: %w", status.WorkflowID, err)
 	}
 	var refs []wire.Ref
 	for attempt := 1; attempt <= max(1, len(status.Attempts)); attempt++ {
 		ref := wire.RefOf(status, attempt)
 		ref.Queued = true // it may have been, and the status does not say
+		for _, trace := range traces {
+			if trace.Ref.Owner == ref.Owner && trace.Ref.Name == ref.Name {
+				ref.Companions = trace.Ref.Companions
+			}
+		}
 		refs = append(refs, ref)
 	}
-	return refs
-}
-
-// searchCluster looks among the objects in a namespace for a run that Temporal and the store have both forgotten.
-func searchCluster(ctx context.Context, r object.Reader, q Query, taskQueue string, notFound error) (run.Status, []wire.Ref, error) {
-	traces, err := workload.Census(ctx, r, q.Namespace)
-	if err != nil {
-		return run.Status{}, nil, fmt.Errorf("run %q is not in Temporal, and the cluster could not be asked: %w", q.Selector, err)
-	}
-	slices.SortFunc(traces, func(a, b workload.Trace) int { return cmp.Compare(a.Ref.Attempt, b.Ref.Attempt) })
-	byOwner := map[string]run.Status{}
-	refs := map[string][]wire.Ref{}
-	for _, trace := range traces {
-		ref := trace.Ref
-		if trace.Annotations[wire.AnnotationTaskQueue] != taskQueue {
-			continue
-		}
-		refs[ref.Owner] = append(refs[ref.Owner], ref)
-		byOwner[ref.Owner] = run.Status{
-			ID: ref.RunID, Name: ref.Logical, Namespace: ref.Namespace, Kind: ref.Kind, Workload: ref.Name, Owner: ref.Owner,
-			WorkflowID: trace.Annotations[wire.AnnotationWorkflowID], CreatedAt: trace.CreatedAt, Warnings: []string{},
-			Attempts: append(byOwner[ref.Owner].Attempts, run.Attempt{Workload: ref.Name, UID: ref.UID}),
-		}
-	}
-	status, err := q.choose(slices.Collect(maps.Values(byOwner)), notFound)
-	status.Attempts = nil // they were for the selector, and may not be all of the run's
-	return status, refs[status.Owner], err
+	return refs, nil
 }
 
 // add notes an attempt if anything is left of it.
@@ -137,7 +120,7 @@ func (l *Leftovers) add(ctx context.Context, r object.Reader, ref wire.Ref) erro
 		if err != nil {
 			return fmt.Errorf("look at %s: %w", inventory.Workload, err)
 		}
-		l.Attempts = append(l.Attempts, Leftover{Ref: ref, HasWorkload: true, Running: seen.Reading.Outcome == nil})
+		l.Attempts = append(l.Attempts, Leftover{Ref: ref, HasWorkload: true, Running: seen.Reading.Outcome == nil, reading: seen.Reading})
 		return nil
 	}
 	switch stranger, err := workload.Lookup(ctx, r, ref).OrError(); {

@@ -2,7 +2,6 @@ package logs
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -14,10 +13,11 @@ import (
 
 // Save completes an attempt's logs in the store, and returns where the run's logs are: nowhere if
 // there is no store or it has none. It is idempotent, and any replica may call it. It takes as long
-// as the logs keep coming, and gives up at the store's first failure. What is missing is a warning.
-func (k *Keeper) Save(ctx context.Context, ref wire.Ref, s Sources) (location string, warnings []string) {
+// as the logs keep coming. What the cluster no longer has is a warning. The error is the store's
+// first failure or that of ctx, after which another try may do better.
+func (k *Keeper) Save(ctx context.Context, ref wire.Ref, s Sources) (location string, warnings []string, err error) {
 	if k.store == nil {
-		return "", nil
+		return "", nil, nil
 	}
 	a, release := k.hold(ref)
 	defer release()
@@ -29,7 +29,7 @@ func (k *Keeper) Save(ctx context.Context, ref wire.Ref, s Sources) (location st
 		logs, err = k.store.Logs(ctx, ref)
 	}
 	if err != nil {
-		return "", []string{fmt.Sprintf("the logs were not stored whole: %v", err)}
+		return "", nil, err
 	}
 
 	var unread, early, gaps problems
@@ -57,7 +57,7 @@ func (k *Keeper) Save(ctx context.Context, ref wire.Ref, s Sources) (location st
 		unread.warning("could not store the whole log of %s"),
 		early.warning("the stored log of %s may lack its end: the pod went before all of it was read"),
 		gaps.warning("the stored log of %s may lack lines: the kubelet rotates and drops logs, and no worker was following at the time"),
-	)
+	), nil
 }
 
 // catchUpArchives has every log brought up to date in the store. It returns which logs

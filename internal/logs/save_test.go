@@ -44,6 +44,13 @@ func (a *archiving) replaceWorker() {
 	a.keeper = a.node.keeper(a.T, a.store)
 }
 
+func mustSave(t *testing.T, keeper *Keeper, s Sources) (location string, warnings []string) {
+	t.Helper()
+	location, warnings, err := keeper.Save(t.Context(), ref, s)
+	require.NoError(t, err)
+	return location, warnings
+}
+
 func TestSave(t *testing.T) {
 	t.Parallel()
 	long := numbered(1, 500) + strings.Repeat("x", 2*largeSegment) + "\xff\x00\nno newline"
@@ -110,9 +117,8 @@ func TestSave(t *testing.T) {
 		"what the store refused is read again once it is back": {want: "one\ntwo\n", story: func(a *archiving) {
 			require.NoError(a, os.WriteFile(a.folder, nil, 0o600))
 			a.main.print("one\n").exit(1)
-			_, warnings := a.keeper.Save(a.Context(), ref, sources(a.main))
-			require.Len(a, warnings, 1)
-			require.Contains(a, warnings[0], "the logs were not stored whole")
+			_, _, err := a.keeper.Save(a.Context(), ref, sources(a.main))
+			require.ErrorContains(a, err, "the store")
 			require.NoError(a, os.Remove(a.folder))
 			a.main.restart().print("two\n").exit(0)
 		}},
@@ -147,7 +153,7 @@ func TestSave(t *testing.T) {
 			a := newArchiving(t)
 			c.story(a)
 			for range 2 {
-				location, warnings := a.keeper.Save(t.Context(), ref, sources(a.main))
+				location, warnings := mustSave(t, a.keeper, sources(a.main))
 				assert.Equal(t, "file://"+a.folder+"/logs/abc/owner/", location)
 				if got := stored(t, a.store, a.main.id()); got != c.want {
 					t.Errorf("stored %d bytes, %.200q", len(got), got) // too long for a diff
@@ -166,11 +172,11 @@ func TestSave(t *testing.T) {
 func TestSaveOnAnotherReplicaDoesNotReadAFinishedLogAgain(t *testing.T) {
 	t.Parallel()
 	a := newArchiving(t)
-	a.keeper.Save(t.Context(), ref, sources(a.main.print("one\n").exit(0)))
+	mustSave(t, a.keeper, sources(a.main.print("one\n").exit(0)))
 	before := a.node.requestCount()
 	a.replaceWorker()
 
-	location, warnings := a.keeper.Save(t.Context(), ref, sources(a.main))
+	location, warnings := mustSave(t, a.keeper, sources(a.main))
 	assert.NotEmpty(t, location)
 	assert.Empty(t, warnings)
 	assert.Equal(t, before, a.node.requestCount())
@@ -183,7 +189,7 @@ func TestSaveAddsWhatADriverHasPrintedSince(t *testing.T) {
 	keeper.Observe(ref, Sources{Driver: node.setDriver("one\n")})
 	eventually(t, func(c *assert.CollectT) { assert.Equal(c, "one\n", stored(t, s, driver)) })
 
-	_, warnings := keeper.Save(t.Context(), ref, Sources{Driver: node.setDriver("one\ntwo\n")})
+	_, warnings := mustSave(t, keeper, Sources{Driver: node.setDriver("one\ntwo\n")})
 	assert.Empty(t, warnings)
 	assert.Equal(t, "one\ntwo\n", stored(t, s, driver))
 }

@@ -76,7 +76,7 @@ func TestViewerJoinsTheStoreToThePod(t *testing.T) {
 	t.Parallel()
 	a := newArchiving(t)
 	a.main.print("one\ntwo\n")
-	a.keeper.Save(t.Context(), ref, sources(a.main))
+	mustSave(t, a.keeper, sources(a.main))
 	a.main.print("three\n")
 
 	for name, c := range map[string]struct {

@@ -33,6 +33,9 @@ func Load(spec run.Spec, source string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkInputSize(spec); err != nil {
+		return nil, err
+	}
 	r.Edited = strings.HasPrefix(text, editedHeader)
 	documents := document.Read(text, r)
 	allRead := !r.Faulty()
@@ -58,6 +61,7 @@ func Load(spec run.Spec, source string) (*Manifest, error) {
 		m.workload = workloads[0]
 		m.kind = workloadKindOf(m.workload)
 		m.checkNamespace()
+		m.checkRenderedSize()
 	case allRead:
 		r.FaultAt(0, "holds no %s; a run needs one", workloadKinds())
 	}

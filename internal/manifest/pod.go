@@ -12,6 +12,7 @@ import (
 
 	"github.com/runtender/runtender/internal/document"
 	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/quantity"
 	"github.com/runtender/runtender/internal/wire"
 )
 
@@ -81,7 +82,6 @@ func setMemory(resources document.Field, bytes int64) {
 	}
 	limit.Set(formatMemory(bytes))
 	if oldRequest > 0 {
-		const mebibyte = 1 << 20
 		scaled := float64(oldRequest) / float64(oldLimit) * float64(bytes)
 		request.Set(formatMemory(min(int64(math.Ceil(scaled/mebibyte))*mebibyte, bytes)))
 	}
@@ -89,11 +89,11 @@ func setMemory(resources document.Field, bytes int64) {
 
 // memoryOf returns a quantity in bytes, and 0 if it is absent.
 func memoryOf(f document.Field) int64 {
-	quantity, err := resource.ParseQuantity(fmt.Sprint(f.Value()))
+	amount, err := quantity.Parse(fmt.Sprint(f.Value()))
 	if err != nil {
 		return 0
 	}
-	return quantity.Value()
+	return amount.Value()
 }
 
 func formatMemory(bytes int64) string { return resource.NewQuantity(bytes, resource.BinarySI).String() }

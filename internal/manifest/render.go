@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -49,6 +50,8 @@ type Objects struct {
 	Shared []*unstructured.Unstructured
 	// Pods holds every pod template of the workload.
 	Pods []corev1.PodSpec
+	// BuiltPods are as in [kind.Attempt].
+	BuiltPods []corev1.PodSpec
 	// Ref lacks only the UID and the Secrets.
 	Ref wire.Ref
 	// Warnings include those of [Manifest.Warnings].
@@ -127,6 +130,9 @@ func (r *rendering) mark() {
 	for _, doc := range owned {
 		r.annotate(doc.At("metadata", "annotations"))
 	}
+	if r.Cleanup() == run.CleanupNever {
+		r.Workload.At("metadata", "annotations", wire.AnnotationRestore).Set(cmp.Or(string(r.Ref.Restore), "{}"))
+	}
 	templates := r.ChildTemplates
 	for _, t := range r.Templates {
 		templates = append(templates, t.Field)
@@ -157,7 +163,7 @@ func (r *rendering) label(labels document.Field) {
 }
 
 func (r *rendering) objects(k kind.Kind) (*Objects, error) {
-	objects := &Objects{Kind: k, Workload: r.Workload.Unstructured(), Ref: r.Ref, Warnings: r.Warnings()}
+	objects := &Objects{Kind: k, Workload: r.Workload.Unstructured(), BuiltPods: r.BuiltPods, Ref: r.Ref, Warnings: r.Warnings()}
 	for _, doc := range r.Companions {
 		companion := doc.Unstructured()
 		objects.Companions = append(objects.Companions, companion)

@@ -17,8 +17,9 @@ import (
 type Metrics struct {
 	runs, teardowns, actions, sweeps *prometheus.CounterVec
 
-	active    *prometheus.GaugeVec
-	durations map[run.Phase]*prometheus.HistogramVec
+	active, reachable *prometheus.GaugeVec
+	unknown           prometheus.Gauge
+	durations         map[run.Phase]*prometheus.HistogramVec
 }
 
 // New makes the metrics, and registers them unless registry is nil.
@@ -45,6 +46,8 @@ func New(registry prometheus.Registerer) (*Metrics, error) {
 		actions:   counter("runtender_reaper_actions_total", "What the reaper did.", "action", "result"),
 		sweeps:    counter("runtender_reaper_sweeps_total", "Sweeps of the reaper.", "result"),
 		active:    prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_active_runs", Help: "Runs that this worker is watching."}, []string{"kind"}),
+		reachable: prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_dependency_up", Help: "Whether Temporal and the API server answer this worker."}, []string{"dependency"}),
+		unknown:   prometheus.NewGauge(prometheus.GaugeOpts{Name: "runtender_unknown_workloads", Help: "Unfinished workloads whose run Temporal does not know."}),
 		durations: map[run.Phase]*prometheus.HistogramVec{
 			run.Queued:   histogram("runtender_queue_duration_seconds", "Time that a run was queued."),
 			run.Starting: histogram("runtender_start_duration_seconds", "Time that a run took to start."),
@@ -52,6 +55,8 @@ func New(registry prometheus.Registerer) (*Metrics, error) {
 		},
 	}
 	register(m.active)
+	register(m.reachable)
+	register(m.unknown)
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("register metrics: %w", err)
 	}
@@ -98,6 +103,18 @@ func (m *Metrics) ToreDown(state run.TeardownState) { m.teardowns.WithLabelValue
 // Reaped counts one action of the reaper.
 func (m *Metrics) Reaped(action string, err error) {
 	m.actions.WithLabelValues(action, result(err)).Inc()
+}
+
+// UnknownRuns sets how many workloads the reaper's latest sweep left to finish.
+func (m *Metrics) UnknownRuns(count int) { m.unknown.Set(float64(count)) }
+
+// Reached notes whether a dependency answered.
+func (m *Metrics) Reached(dependency string, err error) {
+	up := 1.0
+	if err != nil {
+		up = 0
+	}
+	m.reachable.WithLabelValues(dependency).Set(up)
 }
 
 // Swept counts one sweep of the reaper.

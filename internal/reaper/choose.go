@@ -8,7 +8,6 @@ import (
 
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/internal/workload"
-	"github.com/runtender/runtender/run"
 )
 
 // audits is how many runs that show no sign of trouble are asked about in one sweep.
@@ -29,11 +28,22 @@ type memory struct {
 	kept map[attemptKey]workload.Trace
 }
 
-// visit is an attempt that a sweep dealt with. It is done if nothing more is to be done for now.
+// visit is an attempt that a sweep dealt with.
 type visit struct {
-	trace workload.Trace
-	done  bool
+	trace  workload.Trace
+	result result
 }
+
+type result int
+
+const (
+	// unfinished needs another visit.
+	unfinished result = iota
+	// leftRunning also does: Temporal does not know the run, and its workload has not finished.
+	leftRunning
+	// done needs nothing more for now.
+	done
+)
 
 // withVanished adds the attempts that have gone since the last sweep and may have left pods, or a
 // record that is out of date.
@@ -52,18 +62,29 @@ func (m *memory) withVanished(traces []workload.Trace) []workload.Trace {
 	return traces
 }
 
+// hints are what a sweep learns once for all attempts.
+type hints struct {
+	// closedBadly holds workflow IDs.
+	closedBadly map[string]bool
+	storeIsBack bool
+}
+
 // choose picks the attempts to ask Temporal about: all that show a sign of needing the reaper,
 // and a few of the rest in turn, for a run that Temporal has forgotten.
-func (m *memory) choose(traces []workload.Trace, closedBadly map[string]bool, now time.Time) []workload.Trace {
+func (m *memory) choose(traces []workload.Trace, hints hints, now time.Time) []workload.Trace {
 	var due, healthy []workload.Trace
 	for _, trace := range traces {
 		_, begun := m.unfinished[keyOf(trace)]
-		ended := closedBadly[trace.Annotations[wire.AnnotationWorkflowID]]
+		ended := hints.closedBadly[trace.Annotations[wire.AnnotationWorkflowID]]
 		neverAsked := m.asked[keyOf(trace)].IsZero()
 		retention := retentionOf(trace, now)
 		switch {
+		case awaitsStore(trace, now):
+			if hints.storeIsBack || retention == expired {
+				due = append(due, trace)
+			}
 		case retention == retained:
-		case policyOf(trace) == run.CleanupNever:
+		case isHandedBack(trace) && !trace.Orphaned && !trace.Deleting:
 			if begun || ended && neverAsked { // only to record it
 				due = append(due, trace)
 			}
@@ -90,7 +111,7 @@ func (m *memory) update(traces []workload.Trace, visits []visit, hasStore bool, 
 	}
 	for _, v := range visits {
 		next.asked[keyOf(v.trace)] = now
-		if !v.done {
+		if v.result != done {
 			next.unfinished[keyOf(v.trace)] = v.trace
 		}
 	}

@@ -49,7 +49,7 @@ func TestChooseAmongThousandsOfHealthyRuns(t *testing.T) {
 		"a workload never to be cleaned is too": {traceOf("x", wire.AnnotationCleanup, "never"), false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			due := new(memory).choose(append(healthy(2000), c.trace), map[string]bool{"x": c.terminated}, now)
+			due := new(memory).choose(append(healthy(2000), c.trace), hints{closedBadly: map[string]bool{"x": c.terminated}}, now)
 			assert.Equal(t, c.want, due[0].Ref.Name == "x")
 			assert.LessOrEqual(t, len(due), audits+1)
 		})
@@ -60,8 +60,8 @@ func TestChooseAmongThousandsOfHealthyRuns(t *testing.T) {
 func sweep(m *memory, traces []workload.Trace, closed map[string]bool, at time.Time) (names []string) {
 	traces = m.withVanished(traces)
 	var visits []visit
-	for _, trace := range m.choose(traces, closed, at) {
-		visits = append(visits, visit{trace, true})
+	for _, trace := range m.choose(traces, hints{closedBadly: closed}, at) {
+		visits = append(visits, visit{trace, done})
 		names = append(names, trace.Ref.Name)
 	}
 	m.update(traces, visits, true, at)
@@ -89,4 +89,12 @@ func TestATerminatedRunThatIsNeverCleanedUpIsVisitedOnce(t *testing.T) {
 	left, closed := []workload.Trace{traceOf("x", wire.AnnotationCleanup, "never")}, map[string]bool{"x": true}
 	assert.Equal(t, []string{"x"}, sweep(&m, left, closed, now))
 	assert.Empty(t, sweep(&m, left, closed, now))
+}
+
+func TestAWorkloadThatAwaitsTheStoreIsDueWhenThatIsBackOrTheTimeIsUp(t *testing.T) {
+	held := []workload.Trace{traceOf("x", wire.AnnotationAwaitsStore, "true", wire.AnnotationRetainUntil, "2026-01-02T00:00:00Z")}
+
+	assert.Empty(t, new(memory).choose(held, hints{}, now))
+	assert.Len(t, new(memory).choose(held, hints{storeIsBack: true}, now), 1)
+	assert.Len(t, new(memory).choose(held, hints{}, now.Add(24*time.Hour)), 1)
 }

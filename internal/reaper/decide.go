@@ -4,9 +4,11 @@ import (
 	"time"
 
 	"github.com/runtender/runtender/internal/cleanup"
+	"github.com/runtender/runtender/internal/closeout"
 	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/registry"
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/internal/workload"
 	"github.com/runtender/runtender/run"
@@ -21,23 +23,31 @@ const (
 	actionExpired    action = "expired"
 	actionOrphan     action = "orphan"
 	actionUnfinished action = "unfinished"
+	actionUnknown    action = "unknown"
+	actionLogs       action = "logs"
 )
 
 // decide says what an attempt needs, from its marks in the cluster and from Temporal's answer about its run.
 func decide(trace workload.Trace, fate registry.Fate, now time.Time) action {
 	retention := retentionOf(trace, now)
-	never := policyOf(trace) == run.CleanupNever
+	open := fate.State == registry.Open
 	switch {
+	case awaitsStore(trace, now) && open && isLatest(trace, fate): // its workflow has yet to record it
+		return actionNone
+	case awaitsStore(trace, now):
+		return actionLogs
 	case retention == retained:
 		return actionNone
-	case retention == expired && !never: // even an open run has no more use for an attempt that it has marked as kept
+	case retention == expired && policyOf(trace) != run.CleanupNever: // even an open run has no more use for an attempt that it has marked as kept
 		return actionExpired
-	case fate.Open:
+	case open:
 		return actionNone
-	case fate.Terminated:
+	case fate.State == registry.Terminated:
 		return actionTerminated
-	case never:
+	case isHandedBack(trace) && !isRevoked(trace, fate):
 		return actionNone
+	case fate.State == registry.Unknown && !trace.Deleting:
+		return actionUnknown
 	case trace.Orphaned:
 		return actionOrphan
 	default:
@@ -45,43 +55,44 @@ func decide(trace workload.Trace, fate registry.Fate, now time.Time) action {
 	}
 }
 
+func isLatest(trace workload.Trace, fate registry.Fate) bool {
+	return trace.Ref.Attempt >= len(fate.Status.Attempts)
+}
+
+// isRevoked reports whether the attempt lost its right to a Secret, and so must go under any policy.
+func isRevoked(trace workload.Trace, fate registry.Fate) bool {
+	return fate.Status.Reason == run.ReasonSecretDenied && isLatest(trace, fate)
+}
+
 // needsVerdict reports whether the teardown depends on how the workload stands.
-func (a action) needsVerdict() bool { return a == actionTerminated || a == actionUnfinished }
+func (a action) needsVerdict() bool { return a != actionExpired && a != actionOrphan }
 
-// teardownFor applies the cleanup policy as the workflow would have. seen is zero where the action needs no verdict.
-func teardownFor(trace workload.Trace, seen kind.Observation, now time.Time) wire.TeardownInput {
+// requestFor applies the cleanup policy as the workflow would have. seen is zero where the action needs no verdict.
+func requestFor(action action, trace workload.Trace, fate registry.Fate, seen kind.Observation, now time.Time) closeout.Request {
+	verdict := diagnose.Judge(seen.Reading, wire.Report{}, wire.Limits{}, now).Report
+	teardown := wire.TeardownInput{Ref: trace.Ref, Goal: run.TeardownDeleted}
 	switch {
+	case isRevoked(trace, fate):
 	case seen.Found:
-		verdict := diagnose.Judge(seen.Reading, wire.Report{}, wire.Limits{}, now)
-		return cleanup.Decide(trace.Ref, verdict.Report, policyOf(trace), now)
+		teardown = cleanup.Decide(trace.Ref, verdict, policyOf(trace), now)
 	case policyOf(trace) == run.CleanupNever:
-		return wire.TeardownInput{Ref: trace.Ref, Goal: run.TeardownSkipped}
-	default:
-		return wire.TeardownInput{Ref: trace.Ref, Goal: run.TeardownDeleted}
+		teardown.Goal = run.TeardownSkipped
 	}
-}
-
-// retention is what a workload's mark says.
-type retention int
-
-const (
-	unmarked retention = iota
-	retained
-	expired
-)
-
-// retentionOf takes a mark that cannot be read to mean for ever, as "forever" itself does.
-func retentionOf(trace workload.Trace, now time.Time) retention {
-	mark, marked := trace.Annotations[wire.AnnotationRetainUntil]
-	if !marked || trace.Orphaned || trace.Deleting {
-		return unmarked
+	request := closeout.Request{
+		Attempts:         []wire.TeardownInput{teardown},
+		AwaitedStore:     action == actionLogs,
+		KeepForLogsUntil: keepForLogsUntil(trace, now),
+		Patience:         patience,
 	}
-	if until, err := time.Parse(time.RFC3339, mark); err == nil && !until.After(now) {
-		return expired
+	switch {
+	case fate.State == registry.Closed:
+		request.Status = fate.Status
+	case fate.State == registry.Terminated:
+		request.Status = runstatus.Terminated(fate.Status, now)
+		request.EndsRun = action == actionTerminated
+	case action == actionUnknown && seen.Found:
+		request.Status = trace.Status(verdict, now)
+		request.EndsRun = true
 	}
-	return retained
-}
-
-func policyOf(trace workload.Trace) run.Cleanup {
-	return run.Cleanup(trace.Annotations[wire.AnnotationCleanup])
+	return request
 }

@@ -20,12 +20,17 @@ import (
 func TestDecide(t *testing.T) {
 	const past, future = "2025-12-31T23:59:59Z", "2026-01-01T00:00:01Z"
 	var (
-		open       = registry.Fate{Open: true}
-		terminated = registry.Fate{Terminated: true}
-		closed     = registry.Fate{Status: run.Status{Phase: run.Failed}}
+		open       = registry.Fate{State: registry.Open}
+		terminated = registry.Fate{State: registry.Terminated}
+		closed     = registry.Fate{State: registry.Closed, Status: run.Status{Phase: run.Failed}}
+		revoked    = registry.Fate{State: registry.Closed, Status: run.Status{Phase: run.Failed, Reason: run.ReasonSecretDenied}}
+		retrying   = registry.Fate{State: registry.Open, Status: run.Status{Attempts: make([]run.Attempt, 2)}}
+		unknown    = registry.Fate{}
 	)
 	plain := traceOf("x")
 	never := traceOf("x", wire.AnnotationCleanup, "never")
+	toRestore := traceOf("x", wire.AnnotationCleanup, "never", wire.AnnotationRestore, "{}")
+	held := traceOf("x", wire.AnnotationRetainUntil, future, wire.AnnotationAwaitsStore, "true")
 	orphan := traceOf("x", wire.AnnotationRetainUntil, future)
 	orphan.Orphaned = true
 	for name, c := range map[string]struct {
@@ -42,6 +47,13 @@ func TestDecide(t *testing.T) {
 		"what a closed run left under never stays":        {never, closed, actionNone},
 		"any other workload of a closed run is left over": {plain, closed, actionUnfinished},
 		"an orphan's copy of the mark keeps nothing":      {orphan, closed, actionOrphan},
+		"a run that Temporal does not know has not ended": {plain, unknown, actionUnknown},
+		"under never it has yet to be handed back":        {toRestore, unknown, actionUnknown},
+		"but one that has been is the user's":             {never, unknown, actionNone},
+		"a revocation is finished under never too":        {never, revoked, actionUnfinished},
+		"logs that waited for the store are stored":       {held, closed, actionLogs},
+		"but not before the workflow has recorded it":     {held, open, actionNone},
+		"unless it has gone on to another attempt":        {held, retrying, actionLogs},
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, decide(c.trace, c.fate, now)) })
 	}
@@ -67,7 +79,7 @@ func TestTheReaperAppliesTheCleanupTable(t *testing.T) {
 			trace.Ref.UID = "uid"
 			trace.Ref.KeepFor = run.Duration(time.Hour)
 
-			assert.Equal(t, c.want, teardownFor(trace, c.seen, now).Goal)
+			assert.Equal(t, c.want, requestFor(actionUnfinished, trace, registry.Fate{}, c.seen, now).Attempts[0].Goal)
 		})
 	}
 }
@@ -96,4 +108,14 @@ func TestAWorkloadIsGoneOnlyIfTheClusterSaysSo(t *testing.T) {
 			assert.Equal(t, c.wantGone, err == nil)
 		})
 	}
+}
+
+func TestARevokedWorkloadGoesUnderNever(t *testing.T) {
+	revoked := registry.Fate{State: registry.Closed, Status: run.Status{Phase: run.Failed, Reason: run.ReasonSecretDenied}}
+	trace := traceOf("x", wire.AnnotationCleanup, "never")
+	trace.Ref.UID = "uid"
+
+	request := requestFor(actionUnfinished, trace, revoked, kind.Observation{Found: true}, now)
+
+	assert.Equal(t, run.TeardownDeleted, request.Attempts[0].Goal)
 }

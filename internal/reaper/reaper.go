@@ -1,8 +1,9 @@
 // Package reaper cleans up after runs whose workflow was terminated or timed out, deletes kept
-// workloads when their retention ends, and finishes teardowns that ran out of time.
+// workloads when their retention ends, stores the logs that waited for the store, and finishes
+// teardowns that ran out of time.
 //
-// It acts only on objects of its own Temporal namespace and task queue, and only once Temporal
-// has said that their run is not open. Every step is idempotent, so replicas need not agree.
+// It acts only on objects of its own Temporal namespace and task queue, and stops a workload only
+// once Temporal has said that its run has closed. Every step is idempotent, so replicas need not agree.
 package reaper
 
 import (
@@ -75,7 +76,7 @@ func (r *Reaper) sweep(ctx context.Context, view object.View) error {
 	}
 	traces, censusErr := r.census(ctx, view)
 	closed, searchErr := r.search(ctx, traces)
-	due := r.memory.choose(traces, closed, time.Now())
+	due := r.memory.choose(traces, hints{closedBadly: closed, storeIsBack: r.storeIsBack(ctx, traces)}, time.Now())
 
 	visits := make([]visit, len(due))
 	errs := make([]error, len(due))
@@ -84,14 +85,34 @@ func (r *Reaper) sweep(ctx context.Context, view object.View) error {
 	for i, trace := range due {
 		group.Go(func() error {
 			visits[i].trace = trace
-			visits[i].done, errs[i] = r.visit(ctx, trace)
+			visits[i].result, errs[i] = r.visit(ctx, trace)
 			return nil
 		})
 	}
 	_ = group.Wait()
 
+	r.reportUnknown(visits)
 	r.memory.update(traces, visits, r.Closer.Store != nil, time.Now())
 	return errors.Join(censusErr, searchErr, cmp.Or(errs...))
+}
+
+// storeIsBack tries the store once for all the workloads that wait for it.
+func (r *Reaper) storeIsBack(ctx context.Context, traces []workload.Trace) bool {
+	waiting := slices.ContainsFunc(traces, func(trace workload.Trace) bool { return awaitsStore(trace, time.Now()) })
+	return waiting && r.Closer.Store != nil && r.Closer.Store.Probe(ctx) == nil
+}
+
+func (r *Reaper) reportUnknown(visits []visit) {
+	var names []string
+	for _, v := range visits {
+		if v.result == leftRunning {
+			names = append(names, v.trace.Ref.Namespace+"/"+v.trace.Ref.Name)
+		}
+	}
+	r.Metrics.UnknownRuns(len(names))
+	if len(names) > 0 {
+		r.Log.Warn("Temporal does not know the runs of some workloads, so they are left to finish", "count", len(names), "first", slices.Min(names))
+	}
 }
 
 // census returns this installation's attempts.

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/runtender/runtender/internal/closeout"
+	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/kind/all"
 	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/registry"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/internal/workload"
 	"github.com/runtender/runtender/run"
@@ -18,14 +21,14 @@ import (
 // patience is how long one sweep waits for an attempt's objects to go. The next goes on from there.
 const patience = 3 * time.Second
 
-// visit deals with one attempt, and reports whether nothing more is to be done for now.
-func (r *Reaper) visit(ctx context.Context, trace workload.Trace) (done bool, err error) {
+// visit deals with one attempt.
+func (r *Reaper) visit(ctx context.Context, trace workload.Trace) (result, error) {
 	fate, err := r.Temporal.Fate(ctx, trace.Annotations[wire.AnnotationWorkflowID], trace.Ref.Owner)
 	if err != nil {
-		return false, err
+		return unfinished, err
 	}
-	if fate.Open && decide(trace, fate, time.Now()) == actionNone {
-		return true, nil // which spares a healthy run any request to the cluster
+	if fate.State == registry.Open && decide(trace, fate, time.Now()) == actionNone {
+		return done, nil // which spares a healthy run any request to the cluster
 	}
 	if known := wire.RefOf(fate.Status, trace.Ref.Attempt); trace.Ref.UID == "" && known.UID != "" {
 		// An orphan may not say whose it was, and Kueue's leftovers go by that.
@@ -34,50 +37,59 @@ func (r *Reaper) visit(ctx context.Context, trace workload.Trace) (done bool, er
 	}
 	live := r.Closer.Cluster.Live()
 	if trace, err = refresh(ctx, live, trace); err != nil {
-		return false, err
+		return unfinished, err
 	}
 	action := decide(trace, fate, time.Now())
 	if action == actionNone {
-		return true, nil
+		return done, nil
 	}
 	var seen kind.Observation
 	if action.needsVerdict() {
 		if seen, err = workload.Observe(ctx, live, trace.Ref, wire.Memory{}); err != nil {
-			return false, err
+			return unfinished, err
 		}
 	}
-	request := closeout.Request{
-		Attempts:   []wire.TeardownInput{teardownFor(trace, seen, time.Now())},
-		Terminated: action == actionTerminated,
-		Patience:   patience,
+	if action == actionUnknown {
+		switch runs, err := mayStillRun(ctx, live, trace, seen); {
+		case err != nil:
+			return unfinished, err
+		case runs:
+			return leftRunning, r.Closer.AnnounceUnknown(ctx, trace.Ref)
+		}
 	}
-	if !fate.Open {
-		request.Status = fate.Status
-	}
-	return r.closeOut(ctx, action, request)
+	return r.closeOut(ctx, action, requestFor(action, trace, fate, seen, time.Now()))
 }
 
-func (r *Reaper) closeOut(ctx context.Context, action action, request closeout.Request) (done bool, _ error) {
-	result, err := r.Closer.CloseOut(ctx, request)
+// mayStillRun is false only on proof: Kubernetes has ended the workload, or it has gone and left nothing that computes.
+func mayStillRun(ctx context.Context, live object.Reader, trace workload.Trace, seen kind.Observation) (bool, error) {
+	if seen.Found {
+		return !seen.Reading.Finished(), nil
+	}
+	inventory, err := workload.Inventory(ctx, live, trace.Ref)
+	return inventory.Workload != nil || len(inventory.Compute) > 0 || slices.ContainsFunc(inventory.Pods, diagnose.Active), err
+}
+
+func (r *Reaper) closeOut(ctx context.Context, action action, request closeout.Request) (result, error) {
+	closed, err := r.Closer.CloseOut(ctx, request)
 	if err != nil {
-		return false, err
+		return unfinished, err
 	}
 	log := r.Log.With(request.Attempts[0].Ref.LogAttrs()...).With("action", action)
-	if result.RecordErr != nil {
-		log.Warn("the stored record is out of date", "error", result.RecordErr.Error())
-	}
-	teardown := result.Status.Teardown
-	if teardown.State != run.TeardownIncomplete {
+	teardown := closed.Status.Teardown
+	switch {
+	case closed.RecordErr != nil:
+		return unfinished, closed.RecordErr
+	case teardown.State != run.TeardownIncomplete:
 		r.Metrics.Reaped(string(action), nil)
 		log.Info("reaped", "state", teardown.State)
-		return true, nil
+		return done, nil
 	}
 	log.Info("the reaper is waiting for objects to go", "remaining", teardown.Remaining)
-	if result.TeardownErr == nil || errors.Is(result.TeardownErr, context.DeadlineExceeded) {
-		return false, nil
+	if closed.TeardownErr == nil || errors.Is(closed.TeardownErr, context.DeadlineExceeded) {
+		return unfinished, nil
 	}
-	r.Metrics.Reaped(string(action), result.TeardownErr)
-	return false, result.TeardownErr
+	r.Metrics.Reaped(string(action), closed.TeardownErr)
+	return unfinished, closed.TeardownErr
 }
 
 // refresh reads the workload's marks live, now that Temporal has answered. The watch may be from

@@ -76,6 +76,9 @@ func (b *Builder) Submitted(attempt int, ref wire.Ref, results run.Results, now 
 	if results.PVC != "" {
 		s.Results = run.Results{PVC: results.PVC, Path: path.Join("/", results.Path, s.ID)[1:]}
 	}
+	for len(s.Attempts) < attempt-1 {
+		s.Attempts = append(s.Attempts, unseen(ids.Sibling(ref.Name, attempt, len(s.Attempts)+1)))
+	}
 	if len(s.Attempts) < attempt {
 		s.Attempts = append(s.Attempts, run.Attempt{Workload: ref.Name})
 	}
@@ -83,6 +86,23 @@ func (b *Builder) Submitted(attempt int, ref wire.Ref, results run.Results, now 
 		s.Attempts[attempt-1].UID = ref.UID
 		s.Attempts[attempt-1].SubmittedAt = now
 	}
+}
+
+// SkipTo notes that the cluster is at another attempt than a workflow that was reset.
+func (b *Builder) SkipTo(attempt int) {
+	s := &b.status
+	s.Attempts = s.Attempts[:min(len(s.Attempts), attempt-1)]
+	for i, earlier := range s.Attempts {
+		if !earlier.Phase.Final() {
+			s.Attempts[i] = unseen(earlier.Workload)
+		}
+	}
+	b.NextAttempt()
+}
+
+// unseen is an attempt that is known only because another followed it.
+func unseen(workload string) run.Attempt {
+	return run.Attempt{Workload: workload, Phase: run.Failed, Reason: run.ReasonUnknown, Message: "Temporal has no history of how this attempt ended"}
 }
 
 // Reported takes in how an attempt stands. It leaves the run's own phase to [Builder.Show], since
@@ -161,8 +181,12 @@ func (b *Builder) ToreDown(teardown run.Teardown) {
 // Retrying notes that another attempt is to come, which will have a teardown of its own.
 func (b *Builder) Retrying() { b.ToreDown(run.Teardown{State: run.TeardownPending}) }
 
-// NextAttempt drops the logs of the last one.
-func (b *Builder) NextAttempt() { b.status.LogTail = nil }
+// NextAttempt drops the logs of the last one. If they wait for the store, the workflow will not hear when that ends.
+func (b *Builder) NextAttempt() {
+	b.status.LogTail = nil
+	b.status.Warnings = slices.DeleteFunc(warnings(b.status.Warnings), isLogsDelayed)
+	b.lasting = slices.DeleteFunc(b.lasting, isLogsDelayed)
+}
 
 // Warn adds warnings that stay for the rest of the run.
 func (b *Builder) Warn(more ...string) {

@@ -29,6 +29,9 @@ func WithRecord(status, record run.Status) run.Status {
 	if !record.Phase.Final() {
 		return status
 	}
+	if sameOutcome(status, record) {
+		return WithoutRecordDelayed(Merge(status, record))
+	}
 	status.Teardown = record.Teardown
 	if len(status.LogTail) == 0 && status.Logs == "" {
 		status.LogTail = record.LogTail

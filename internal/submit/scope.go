@@ -40,7 +40,7 @@ func (s Scope) refusal(objects *manifest.Objects) (wire.Cause, bool) {
 	for _, account := range accountsOf(objects) {
 		if len(s.ServiceAccounts) > 0 && !slices.Contains(s.ServiceAccounts, account) {
 			return wire.Cause{
-				Reason: run.ReasonRejected, Hint: "set serviceAccountName to one of those, or add it to the worker's --service-accounts",
+				Reason: run.ReasonRejected, Hint: "give every pod one of those as its serviceAccountName, also a RayJob's submitterPodTemplate, or add it to the worker's --service-accounts",
 				Message: fmt.Sprintf("this worker does not allow service account %q, only %s", account, strings.Join(s.ServiceAccounts, ", ")),
 			}, true
 		}
@@ -52,7 +52,7 @@ func (s Scope) refusal(objects *manifest.Objects) (wire.Cause, bool) {
 // whose token an inline Secret asks for.
 func accountsOf(objects *manifest.Objects) []string {
 	var accounts []string
-	for _, pod := range objects.Pods {
+	for _, pod := range slices.Concat(objects.Pods, objects.BuiltPods) {
 		accounts = append(accounts, cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default"))
 	}
 	for _, companion := range objects.Companions {

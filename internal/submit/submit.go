@@ -50,10 +50,13 @@ func (s *Submitter) Submit(ctx context.Context, in wire.SubmitInput, annotations
 		try.Ref.Companions = nil // teardown is not to look where this worker may not
 		return try.result()
 	}
-	if in.AdoptOnly {
+	switch {
+	case in.AdoptOnly:
 		try.Report.Phase = run.Pending
 		try.lookForWorkload(ctx)
-	} else if try.secretsAllowed(ctx) {
+	case in.Reset && !try.mayCreateAfterReset(ctx):
+	case try.secretsAllowed(ctx):
+		try.Absent = false // the create may go through unseen
 		try.create(ctx)
 	}
 	try.log().Info("submitted", "uid", try.Ref.UID, "phase", try.Report.Phase, "reason", try.Report.Reason)

@@ -20,6 +20,8 @@ const (
 	watchLag = 2 * time.Second
 	// retryPause follows a look that failed, or that the watches disagreed with.
 	retryPause = 2 * time.Second
+	// deniedPause follows a look that was denied. Every run of the worker is denied at once, and for long.
+	deniedPause = 5 * time.Second
 	// secretsPause follows a read of Secrets that failed.
 	secretsPause = 10 * time.Second
 )
@@ -35,6 +37,8 @@ type attempt struct {
 
 	report wire.Report
 	seen   kind.Observation
+	// instead is as [wire.AwaitResult.Instead].
+	instead int
 	// savedTails are those of containers that failed or went, which the workflow has yet to hear of.
 	savedTails []run.LogTail
 }
@@ -57,9 +61,15 @@ func (a *attempt) look(ctx context.Context) time.Time {
 		seen, judged, err = a.judge(ctx, a.view.Live())
 		judged.Due = diagnose.Earliest(judged.Due, a.now().Add(retryPause))
 	}
+	if err == nil && !seen.Found && judged.Phase.Final() {
+		a.instead, err = workload.Successor(ctx, a.view.Live(), a.ref)
+	}
 	if err != nil {
 		a.report.Cause = diagnose.Unanswered(err)
 		a.report.FailsAt = time.Time{}
+		if a.report.Reason == run.ReasonAccessDenied {
+			return a.now().Add(deniedPause)
+		}
 		return a.now().Add(retryPause)
 	}
 	a.seen = seen
@@ -117,5 +127,5 @@ func (a *attempt) verdict(ctx context.Context) (wire.AwaitResult, error) {
 	if !evidence.NeedsTail && !evidence.NeedsStore {
 		a.Logs.Forget(a.ref)
 	}
-	return wire.AwaitResult{Report: a.report, Evidence: evidence}, nil
+	return wire.AwaitResult{Report: a.report, Evidence: evidence, Instead: a.instead}, nil
 }

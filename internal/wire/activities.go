@@ -9,6 +9,9 @@ import (
 // RecordTries bounds Record by tries, not by time, so that time with no worker costs it nothing.
 const RecordTries = 3
 
+// RecordUnstored is in the warning of a Record that the store did not take.
+const RecordUnstored = "write the record to the store"
+
 // Lease bounds a step that runs as a local activity. The server knows nothing of such a step, so
 // a worker that stalls could otherwise wake and write after another has taken the run over.
 type Lease struct {
@@ -30,6 +33,8 @@ type SubmitInput struct {
 	Memory map[string]int64 `json:"memory,omitempty"`
 	// AdoptOnly creates nothing: the run is ending, and must learn what an earlier try left.
 	AdoptOnly bool `json:"adoptOnly,omitempty"`
+	// Reset is true once the workflow has been reset, so that the cluster may be ahead of its history.
+	Reset bool `json:"reset,omitempty"`
 }
 
 // SubmitResult says what came of it. The workload exists if Ref has a UID. If not, a final
@@ -44,6 +49,8 @@ type SubmitResult struct {
 	Unanswered bool `json:"slow,omitempty"`
 	// Searchable is true when the search attributes are registered.
 	Searchable bool `json:"searchable,omitempty"`
+	// Instead is the attempt that the cluster has in place of this one, after a reset. Nothing was created.
+	Instead int `json:"instead,omitempty"`
 }
 
 // AwaitInput asks for the next change in an attempt.
@@ -58,6 +65,8 @@ type AwaitInput struct {
 type AwaitResult struct {
 	Report   Report   `json:"report"`
 	Evidence Evidence `json:"evidence,omitzero"`
+	// Instead is as in [SubmitResult]. The report then says that this attempt's workload has gone.
+	Instead int `json:"instead,omitempty"`
 }
 
 // Evidence is what is saved of an attempt's logs.
@@ -68,6 +77,8 @@ type Evidence struct {
 	// NeedsTail and NeedsStore leave work for Capture.
 	NeedsTail  bool `json:"needsTail,omitempty"`
 	NeedsStore bool `json:"needsStore,omitempty"`
+	// AwaitsStore is true if the store did not take the logs, and finished pods still have them.
+	AwaitsStore bool `json:"awaitsStore,omitempty"`
 }
 
 // CaptureInput asks for the evidence that Await left. If Last is not final the run is being
@@ -98,6 +109,8 @@ type TeardownInput struct {
 	Idle     bool `json:"prompt,omitempty"`
 	// Absent is as in [SubmitResult]: there can be only companions.
 	Absent bool `json:"absent,omitempty"`
+	// AwaitsStore is true if the goal is Retained only until the store has the logs.
+	AwaitsStore bool `json:"awaitsStore,omitempty"`
 	// Timeout counts from the first delete. Zero waits for ever.
 	Timeout run.Duration `json:"timeout,omitempty"`
 }

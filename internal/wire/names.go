@@ -10,7 +10,12 @@ const (
 	Capture  = "runtender.Capture"
 	Teardown = "runtender.Teardown"
 	Record   = "runtender.Record"
+	// StoreRecord is the one step of [RecordWorkflow].
+	StoreRecord = "runtender.StoreRecord"
 )
+
+// RecordWorkflow is the type of the workflow that stores a record once the store is back. Its input is the status.
+const RecordWorkflow = "runtender.RecordLater"
 
 // AwaitQueue names the task queue of Await, which has slots of its own so that waiting runs
 // never starve a teardown.
@@ -51,6 +56,10 @@ const (
 	AnnotationKeepFor  = "runtender.io/keep-for"
 	// AnnotationRetainUntil marks a workload as torn down and kept: an RFC 3339 time, or [Forever].
 	AnnotationRetainUntil = "runtender.io/retain-until"
+	// AnnotationAwaitsStore marks a workload that is kept because the store lacks its logs.
+	AnnotationAwaitsStore = "runtender.io/awaits-store"
+	// AnnotationRestore is [Ref.Restore] on a workload under the cleanup policy never. It goes when the workload is handed back.
+	AnnotationRestore = "runtender.io/restore"
 )
 
 // Forever is the retention of an archived workload.

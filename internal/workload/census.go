@@ -10,9 +10,12 @@ import (
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/kind/all"
 	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
+
+const maxAttempts = 20
 
 // Trace is what the cluster alone tells of an attempt.
 type Trace struct {
@@ -24,6 +27,18 @@ type Trace struct {
 	// Deleting is true when the workload has been deleted and has yet to go.
 	Deleting  bool
 	CreatedAt time.Time
+}
+
+// Status is all that can be said of the attempt's run when Temporal does not know it.
+func (t Trace) Status(verdict wire.Report, now time.Time) run.Status {
+	b := runstatus.New(t.Annotations[wire.AnnotationWorkflowID], t.Ref.Owner, t.CreatedAt, now)
+	b.Accepted(run.Spec{ID: t.Ref.RunID})
+	attempt := min(max(t.Ref.Attempt, 1), maxAttempts) // a label can say anything
+	b.Submitted(attempt, t.Ref, run.Results{}, t.CreatedAt)
+	b.Reported(attempt, t.Ref, verdict, now)
+	b.Show(verdict, now)
+	b.Warn("Temporal did not know this run, so its record was made from what the cluster had")
+	return b.Status()
 }
 
 // Census finds every attempt that has a workload, a child of one, a pod or a companion in a namespace.

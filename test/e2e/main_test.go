@@ -2,8 +2,8 @@
 
 // Package e2e tests the built binary on the sandbox, through what a user can see.
 //
-// A test that needs an operator, or compiles another binary, must have one of the words of SECOND_TIER
-// in the Makefile in its name. The other tests run with no addon.
+// A test that needs an operator, compiles another binary or waits out a mishap must have one of the words
+// of SECOND_TIER in the Makefile in its name. The other tests run with no addon.
 package e2e
 
 import (

@@ -226,6 +226,30 @@ var workflowPaths = map[string]struct {
 		c.StartWorker("--store", "file://"+os.DevNull+"/store")
 		return c.start(harness.Job("j"), run.Spec{})
 	}},
+	"record-left-for-later": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		c.worker.Stop()
+		c.StartWorker("--store", "file://"+os.DevNull+"/store")
+		return c.start(harness.Job("j"), run.Spec{})
+	}},
+	"skipped-an-attempt-after-a-reset": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		return resetDuringTheSecondAttempt(c.t, c.Env, 2)
+	}},
+	"canceled-while-waiting-for-a-worker": {ends: run.ReasonCanceled, drive: func(c recording) *harness.Run {
+		options := client.StartWorkflowOptions{ID: c.Queue, TaskQueue: c.Queue, Memo: map[string]any{wire.MemoChecked: true}}
+		_, err := c.Temporal.ExecuteWorkflow(c.t.Context(), options, run.WorkflowType, map[string]any{"manifest": harness.Job("j").YAML(), "fromTheFuture": true})
+		require.NoError(c.t, err)
+		r := c.Find(options.ID)
+		c.signalCancel(r)
+		return r
+	}},
+	"continued-as-new-amid-signals": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		r := c.start(suspendedJob(), run.Spec{})
+		first := r.UntilPhase(run.Queued)
+		lengthenHistory(c.t, c.Env, c.worker, r)
+		r.Until("a new execution", func(run.Status) bool { return r.Describe().GetExecution().GetRunId() != first.Owner })
+		resume(c.Env, first.Workload)
+		return r
+	}},
 	"continued-as-new-while-submitting": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
 		c.useUpJobQuota()
 		r := c.start(harness.Job("j"), run.Spec{})

@@ -62,9 +62,7 @@ func TestStoppedWorkerLeavesTheJobToAnother(t *testing.T) {
 func lengthenHistory(t *testing.T, e *harness.Env, w *harness.Worker, r *harness.Run) {
 	t.Helper()
 	w.Stop()
-	for range 1000 {
-		require.NoError(t, e.Temporal.SignalWorkflow(t.Context(), r.WorkflowID, "", "x", nil))
-	}
+	require.NoError(t, flood(t, e, r.WorkflowID, 1000))
 	w.Restart()
 }
 

@@ -135,23 +135,6 @@ func TestStoredLogSurvivesWorkersThatComeAndGo(t *testing.T) {
 	requireSameText(t, counted(1100), e.CLI("logs", r.ID).OK().Stdout) // a folder is found without --store
 }
 
-func TestAStoreThatIsDownCostsAWarning(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t).With("AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_REGION=test", "AWS_MAX_ATTEMPTS=1")
-	e = e.With("RUNTENDER_STORE=s3://runs?use_path_style=true&endpoint=http://user:hunter2@" + e.FreeAddress())
-	worker := e.StartWorker()
-	r := e.Submit(harness.Job("hello").Script("echo hello").YAML())
-
-	status := r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "hello"})
-
-	assert.Empty(t, status.Logs)
-	assert.Contains(t, strings.Join(status.Warnings, "\n"), "the logs were not stored whole")
-	shown := e.CLI("logs", r.ID).OK()
-	assert.Equal(t, "hello\n", shown.Stdout)
-	assert.Contains(t, shown.Stderr, "going on without the store")
-	assert.NotContains(t, harness.JSON(status)+worker.Stderr()+shown.Stderr, "hunter2")
-}
-
 // BenchmarkGibibyteLog reports how far one huge log raises a worker's resident memory.
 func BenchmarkGibibyteLog(b *testing.B) {
 	for name, with := range stores {

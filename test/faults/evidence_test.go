@@ -5,6 +5,7 @@ package faults
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/history/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -100,11 +102,10 @@ func (w *world) gather(t *testing.T, plays []*play) {
 			require.NoError(t, p.read(event), p.workload(1))
 		}
 	}
+	records := w.awaitRecords(ctx, plays)
 	objects, err := w.objects(ctx, metav1.ListOptions{})
 	require.NoError(t, err)
 	requests, err := w.account.Requests()
-	require.NoError(t, err)
-	records, err := w.records()
 	require.NoError(t, err)
 	jobs := w.Witness.All()
 	for _, p := range plays {
@@ -179,6 +180,35 @@ func (w *world) objects(ctx context.Context, options metav1.ListOptions) ([]obje
 		add("configmaps", configMap.ObjectMeta, false)
 	}
 	return all, nil
+}
+
+// awaitRecords gives the store, which is up by now, time to catch up. What it still lacks is for the promises to judge.
+func (w *world) awaitRecords(ctx context.Context, plays []*play) (records map[string]*status) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	_ = rig.Until(ctx, "the records", func() (err error) {
+		if records, err = w.records(); err != nil {
+			return err
+		}
+		jobs, err := w.Admin.BatchV1().Jobs(w.Namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		behind := func(p *play) bool { return records[p.id] == nil || records[p.id].awaitsStore() }
+		held := func(job batchv1.Job) bool { return job.Annotations["runtender.io/awaits-store"] != "" }
+		if slices.ContainsFunc(plays, behind) || slices.ContainsFunc(jobs.Items, held) {
+			return errors.New("the store is behind")
+		}
+		return nil
+	})
+	return records
+}
+
+// keptForLogs is in the warning of a run whose pods wait for the store.
+const keptForLogs = "the finished pods are kept"
+
+func (s *status) awaitsStore() bool {
+	return slices.ContainsFunc(s.Warnings, func(warning string) bool { return strings.Contains(warning, keptForLogs) })
 }
 
 // records reads the store's records, by run ID.

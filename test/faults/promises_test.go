@@ -74,9 +74,8 @@ func trueCause(e *evidence, broken breach) {
 	if last := truth.last(); last.speaks && last.reason == truth.reason && last.finishes && (got.ExitCode == nil || *got.ExitCode != last.exitCode) {
 		broken("the status lacks exit code %d", last.exitCode)
 	}
-	warned := slices.ContainsFunc(got.Warnings, func(warning string) bool { return strings.Contains(warning, "record") })
-	if e.stored == nil && !warned {
-		broken("the store has no record, and no warning says so")
+	if e.stored == nil {
+		broken("the store has no record")
 	}
 	if e.stored != nil && e.stored.Reason != got.Reason {
 		broken("the stored record says %s, and the history %s", e.stored.Reason, got.Reason)
@@ -138,7 +137,12 @@ func teardownOnce(e *evidence, broken breach) {
 		return
 	}
 	truth := e.truth()
-	for _, o := range e.left() {
+	left, teardown := e.left(), e.status.Teardown
+	if e.knew(time.Now(), keptForLogs) && e.stored != nil { // then the reaper has the last word
+		left = filter(left, func(o object) bool { return e.remains(o.target) })
+		teardown = e.stored.Teardown
+	}
+	for _, o := range left {
 		if o.attempt < 1 || o.attempt > len(truth.attempts) || !truth.attempts[o.attempt-1].kept() {
 			broken("%s was left behind", o.target)
 		}
@@ -152,8 +156,8 @@ func teardownOnce(e *evidence, broken breach) {
 	if truth.last().kept() {
 		state = "Retained"
 	}
-	if got := e.status.Teardown; len(e.jobs) > 0 && (got.State != state || got.CompletedAt.IsZero()) {
-		broken("teardown is recorded as %+v, and should be complete and %s", got, state)
+	if len(e.jobs) > 0 && (teardown.State != state || teardown.CompletedAt.IsZero()) {
+		broken("teardown is recorded as %+v, and should be complete and %s", teardown, state)
 	}
 }
 

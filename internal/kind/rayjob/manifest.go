@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/runtender/runtender/internal/document"
 	"github.com/runtender/runtender/internal/kind"
@@ -98,6 +99,10 @@ func (Kind) Adapt(a *kind.Attempt) error {
 	spec := a.Workload.At("spec")
 	if !borrowsCluster(spec) {
 		a.Own(spec.At("rayClusterSpec", "headServiceAnnotations"))
+	}
+	hasSubmitter := spec.At("submissionMode").Text() == "" || hasMode(spec, rayv1.K8sJobMode)
+	if hasSubmitter && !spec.At("submitterPodTemplate").Exists() {
+		a.BuiltPods = []corev1.PodSpec{{}} // KubeRay's own submitter names no service account
 	}
 	// In InteractiveMode the user submits the job, with an ID and an environment of their own.
 	if !hasMode(spec, rayv1.InteractiveMode) {

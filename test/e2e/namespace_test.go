@@ -1,0 +1,94 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+	"google.golang.org/grpc"
+
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/harness"
+	"github.com/runtender/runtender/worker"
+)
+
+// ownTemporalNamespace returns the Env with a Temporal namespace that no other test has, and that namespace's ID.
+func ownTemporalNamespace(t *testing.T, e *harness.Env) (_ *harness.Env, id string) {
+	t.Helper()
+	e.TemporalCLI("operator", "namespace", "create", "-n", e.Namespace)
+	described, err := e.Temporal.WorkflowService().DescribeNamespace(t.Context(), &workflowservice.DescribeNamespaceRequest{Namespace: e.Namespace})
+	require.NoError(t, err)
+	return e.With("TEMPORAL_NAMESPACE=" + e.Namespace), described.GetNamespaceInfo().GetId()
+}
+
+func refusingHealthChecks(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	if strings.HasPrefix(method, "/grpc.health.") {
+		return errors.New("this key may not ask the health service")
+	}
+	return invoke(ctx, method, request, reply, conn, options...)
+}
+
+func TestAnEmbeddedWorkerUsesItsClientsNamespaceAndNoHealthService(t *testing.T) {
+	t.Parallel()
+	e, id := ownTemporalNamespace(t, harness.New(t))
+	quiet := slog.New(slog.DiscardHandler)
+	c, err := client.Dial(client.Options{
+		HostPort: os.Getenv("TEMPORAL_ADDRESS"), Namespace: e.Namespace, Logger: log.NewStructuredLogger(quiet),
+		ConnectionOptions: client.ConnectionOptions{DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(refusingHealthChecks)}},
+	})
+	require.NoError(t, err)
+	t.Cleanup(c.Close)
+	options := worker.Options{Kubernetes: e.Config, TaskQueue: e.Queue, Namespaces: []string{e.Namespace}, Logger: quiet}
+	w, err := worker.New(c, options)
+	require.NoError(t, err)
+	var running sync.WaitGroup
+	running.Go(func() { assert.NoError(t, w.Run(t.Context())) })
+	t.Cleanup(running.Wait)
+
+	e.Eventually("the worker to be ready", func() error { return w.Ready(t.Context()) })
+	r := e.Submit(harness.Job("embedded").YAML(), "--cleanup=never")
+	e.CLI("wait", r.WorkflowID).OK()
+
+	assert.Equal(t, id, e.Job(r.WorkflowID).Annotations[wire.AnnotationTemporal])
+	options.TemporalNamespace = "default"
+	misled, err := worker.New(c, options)
+	require.NoError(t, err)
+	assert.ErrorContains(t, misled.Run(t.Context()), "another namespace")
+}
+
+func TestOutageOfTheSearchAttributesBlocksNoRun(t *testing.T) {
+	t.Parallel()
+	e, _ := ownTemporalNamespace(t, harness.New(t))
+	e.StartWorker(quickReaper...)
+	r := e.Submit(harness.Job("indexed").Held(harness.Hold).YAML())
+	e.Eventually("the run to be indexed", func() error {
+		if listed := e.TemporalCLI("workflow", "list", "-q", "RuntenderPhase = 'Running'"); !strings.Contains(listed, r.WorkflowID) {
+			return fmt.Errorf("the list is %q", listed)
+		}
+		return nil
+	})
+
+	e.TemporalCLI("operator", "search-attribute", "remove", "--yes", "--name", wire.SearchPhase)
+	e.Eventually("Temporal to refuse the attribute", func() error {
+		if e.Spawn(e.Command("temporal", "workflow", "list", "-q", "RuntenderPhase = 'Running'")).Wait().Code == 0 {
+			return errors.New("it still takes it")
+		}
+		return nil
+	})
+	r.Release()
+
+	assert.Equal(t, run.Succeeded, e.CLI("wait", r.WorkflowID, "-o", "json").OK().Status().Phase)
+}
