@@ -68,7 +68,11 @@ linters:
           list-mode: lax
           files:
             - "**/run/*.go"
+            - "**/internal/plainjson/*.go"
+            - "**/internal/quantity/*.go"
             - "!$test"
+          allow:
+            - github.com/runtender/runtender/internal/quantity
           deny:
             - {pkg: github.com/runtender/runtender, desc: imports go one way}
             - {pkg: k8s.io/client-go, desc: this layer makes no request to Kubernetes}
@@ -82,6 +86,8 @@ linters:
             - "**/internal/cleanup/*.go"
             - "**/internal/clip/*.go"
             - "**/internal/ids/*.go"
+            - "**/internal/indexing/*.go"
+            - "**/internal/latestore/*.go"
             - "**/internal/runstatus/*.go"
             - "**/internal/selector/*.go"
             - "**/internal/wire/*.go"
@@ -91,6 +97,8 @@ linters:
             - github.com/runtender/runtender/internal/cleanup
             - github.com/runtender/runtender/internal/clip
             - github.com/runtender/runtender/internal/ids
+            - github.com/runtender/runtender/internal/indexing
+            - github.com/runtender/runtender/internal/plainjson
             - github.com/runtender/runtender/internal/runstatus
             - github.com/runtender/runtender/internal/selector
             - github.com/runtender/runtender/internal/wire
@@ -107,6 +115,7 @@ linters:
             - "**/internal/kind/**"
             - "**/internal/diagnose/*.go"
             - "**/internal/document/*.go"
+            - "**/internal/executions/*.go"
             - "**/internal/manifest/*.go"
             - "**/internal/object/*.go"
             - "**/internal/rbac/*.go"
@@ -120,10 +129,13 @@ linters:
             - github.com/runtender/runtender/internal/clip
             - github.com/runtender/runtender/internal/diagnose
             - github.com/runtender/runtender/internal/document
+            - github.com/runtender/runtender/internal/executions
             - github.com/runtender/runtender/internal/ids
             - github.com/runtender/runtender/internal/kind
             - github.com/runtender/runtender/internal/manifest
             - github.com/runtender/runtender/internal/object
+            - github.com/runtender/runtender/internal/plainjson
+            - github.com/runtender/runtender/internal/quantity
             - github.com/runtender/runtender/internal/rbac
             - github.com/runtender/runtender/internal/runstatus
             - github.com/runtender/runtender/internal/secrets

@@ -70,11 +70,13 @@ func TestOutageOfSignalsPastTemporalsLimitCannotKeepACancelOut(t *testing.T) {
 func TestOutageOfSignalsDoesNotEndACronSchedule(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
-	e.StartWorker()
-	spec := run.Spec{Manifest: run.Manifest(harness.Job("nightly").Held(harness.Hold).YAML())}
+	w := e.StartWorker()
+	spec := run.Spec{Manifest: run.Manifest(suspendedJob().Held(harness.Hold).YAML())}
 	r := e.Start(spec, func(o *client.StartWorkflowOptions) { o.CronSchedule = "@every 2s" })
+	workload := r.UntilPhase(run.Queued).Workload
+	lengthenHistory(t, e, w, r)
+	resume(e, workload)
 	r.UntilPhase(run.Running)
-	require.NoError(t, flood(t, e, r.WorkflowID, 1100))
 
 	r.Release()
 
