@@ -21,7 +21,7 @@ IF_SANDBOX = if $(SANDBOX) check; then $(MAKE) --no-print-directory $(1); else \
 	echo "Left out, as the sandbox cannot run here: make $(1)"; [ "$$CI" != true ]; fi
 SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist release with) internal/diagnose/testdata/capture
 
-.PHONY: help build demo test test-all test-rest test-unit test-race test-stores test-jobs test-addons lint generate check-generated check-release fuzz histories fixtures faults bench image dist
+.PHONY: help build demo test test-all test-rest test-unit test-race test-stores test-alerts test-jobs test-addons lint generate check-generated check-release fuzz histories fixtures faults bench image dist
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -39,7 +39,7 @@ test: test-unit ## Run the unit tests and the end-to-end tests of Jobs, which ne
 test-all: test test-rest ## Run every test
 
 test-rest: test-race test-stores ## Run what test leaves out
-	@$(call IF_SANDBOX,test-addons)
+	@$(call IF_SANDBOX,test-alerts test-addons)
 
 test-unit: ## Run the tests that need no cluster
 	go test ./...
@@ -50,19 +50,21 @@ test-race: ## Run the same under the race detector
 test-stores: ## Run the store's tests against emulators of Google's and Azure's services
 	hack/with fake-gcs-server azurite -- $(E2E) ./test/stores
 
+test-alerts: ## Test the chart's alerts with Debian's promtool
+	hack/with promtool -- promtool test rules deploy/alerts_test.yaml
+
 test-jobs: ## Run the end-to-end tests that need no addon. TEST_FLAGS=-v shows each as it runs.
 	$(SANDBOX) exec -- $(E2E) -timeout 30m ./test/e2e -skip '$(SECOND_TIER)'
 
 test-addons: ## Run the other end-to-end tests, and a slice of the fault tests
 	$(SANDBOX) exec $(OPERATORS) fake-nodes -- sh -c "$(E2E) -timeout 40m ./test/e2e -run '$(SECOND_TIER)' && $(E2E) -timeout 20m ./test/faults"
 
-lint: ## Check the Go code, the workflow's determinism, the scripts, the chart and its alerts
+lint: ## Check the Go code, the workflow's determinism, the scripts and the chart
 	go vet -tags e2e ./...
 	hack/with golangci-lint -- golangci-lint run
 	hack/with workflowcheck -- workflowcheck -config hack/workflowcheck.yaml ./workflows/... ./internal/latestore ./examples/...
 	hack/with shellcheck -- shellcheck --external-sources --check-sourced $(SCRIPTS)
 	hack/with helm -- helm lint --strict --quiet deploy/chart --set image.repository=runtender,temporal.address=temporal:7233
-	hack/with promtool -- promtool test rules deploy/alerts_test.yaml
 
 generate: ## Write the mocks, the schema and the command reference
 	hack/with mockgen -- go generate ./...

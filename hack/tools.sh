@@ -8,7 +8,6 @@ pin() {
     golangci-lint) echo conda golangci-lint=2.12.2 ;;
     helm) echo conda kubernetes-helm=4.2.0 ;;
     kubernetes) echo conda kubernetes-{client,node,server}=1.34.3 ;;
-    promtool) echo conda prometheus=2.34.0 ;;
     seaweedfs) echo conda seaweedfs=4.18 ;;
     shellcheck) echo conda shellcheck=0.11.0 ;;
     temporal) echo conda temporalio-cli=1.7.0 ;;
@@ -25,6 +24,7 @@ pin() {
     etcd) echo etcd go.etcd.io/etcd/server/v3@v3.6.17 ;;
     # Debian keeps only the newest revision of a package, so its release is the pin.
     runtime) echo debian "$(debian_release)" containerd runc containernetworking-plugins busybox-static ;;
+    promtool) echo debian "$(debian_release)" "$([[ $(debian_release) == bookworm ]] && echo prometheus || echo promtool)" ;;
     # The last word of an image's pin is the revision of its recipe in sandbox/lib/images.sh.
     base-images) echo base_images "$(debian_release)" r1 ;;
     ray-image) echo ray_image 2.54.0 "$(debian_release)" r2 ;;
