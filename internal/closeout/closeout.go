@@ -44,7 +44,7 @@ type Result struct {
 	Status run.Status
 	// TeardownErr is the last failure of a teardown that is Incomplete, if there was one.
 	TeardownErr error
-	// RecordErr says why the stored record does not show this, and never will.
+	// RecordErr says why the stored record does not show this.
 	RecordErr error
 }
 
@@ -55,26 +55,29 @@ func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) 
 	last := &request.Attempts[len(request.Attempts)-1]
 	record := c.storedRecord(ctx, last.Ref)
 	status := runstatus.Merge(record, request.Status)
-	// The reaper may come to a run more than once, and only the first time is its end.
-	endsRun := request.EndsRun && status.Teardown.State == run.TeardownPending
-	if endsRun {
+	if status.Phase.Final() {
 		status = withIdentity(status, last.Ref)
 	}
+	// An earlier attempt's close-out is not the run's, and starts no record.
+	isTheRuns := request.AllThatIsLeft || last.Ref.Attempt >= len(status.Attempts)
+	// The reaper may come to a run more than once, and only the first time is its end.
+	endsRun := request.EndsRun && status.Teardown.State == run.TeardownPending
 
-	if c.Store != nil && lacksEvidence(request, record, status) {
+	if c.Store != nil && (request.AwaitedStore || isTheRuns && lacksEvidence(record, status, endsRun)) {
 		evidence, err := c.lateEvidence(ctx, last.Ref)
 		if err != nil {
 			return Result{}, err
 		}
 		status, *last = withEvidence(status, *last, evidence, request.KeepForLogsUntil)
-		if err := c.keepRecord(ctx, status); err != nil && c.RecordLater != nil {
+		if isTheRuns || record.Phase.Final() {
+			err = c.keepRecord(ctx, status)
+		}
+		if err != nil && c.RecordLater != nil { // a person who deletes is only warned
 			return Result{}, err
 		}
 	}
 
 	teardown, teardownErr := c.tearDownAll(ctx, request)
-	// An earlier attempt's teardown is not the run's.
-	isTheRuns := request.AllThatIsLeft || last.Ref.Attempt >= len(status.Attempts)
 	status.Teardown = teardown
 	result := Result{Status: status, TeardownErr: teardownErr}
 	if !isTheRuns || teardown.State == run.TeardownIncomplete {
@@ -102,15 +105,15 @@ func (c *Closer) storedRecord(ctx context.Context, ref wire.Ref) run.Status {
 }
 
 // lacksEvidence reports whether the cluster may have logs that the store has not.
-func lacksEvidence(request Request, record, status run.Status) bool {
+func lacksEvidence(record, status run.Status, endsRun bool) bool {
 	recorded := record.Phase.Final() && len(record.Attempts) >= len(status.Attempts)
 	switch {
-	case request.AwaitedStore:
+	case runstatus.HasLogsDelayed(status):
 		return true
 	case status.Teardown.State == run.TeardownSkipped: // it has gone on printing since its logs were stored
 		return true
 	default:
-		return status.Phase.Final() && !recorded && (request.EndsRun || status.Logs == "")
+		return status.Phase.Final() && !recorded && (endsRun || status.Logs == "")
 	}
 }
 
@@ -143,6 +146,8 @@ func (c *Closer) keepRecord(ctx context.Context, status run.Status) error {
 
 // withIdentity completes a status that a workflow wrote before it had noted its workload.
 func withIdentity(status run.Status, ref wire.Ref) run.Status {
+	status.ID = ref.RunID
+	status.Name = cmp.Or(status.Name, ref.Logical)
 	status.Owner = ref.Owner
 	status.Namespace = ref.Namespace
 	status.Kind = cmp.Or(status.Kind, ref.Kind)

@@ -49,6 +49,34 @@ func TestATerminatedRunHasItsEvidenceStoredBeforeAnythingIsDeleted(t *testing.T)
 	})
 }
 
+func TestAnEarlierAttemptOfATerminatedRunDoesNotStandInForItsLast(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.putFailedJob()
+		records := b.withStore()
+		request := terminated()
+		request.Status.Attempts = make([]run.Attempt, 2)
+
+		_, err := b.CloseOut(t.Context(), request)
+
+		require.NoError(t, err)
+		assert.Empty(t, records.written, "a record would tell the last attempt's close-out that its logs are stored")
+	})
+}
+
+func TestARunThatWasTerminatedBeforeItHadAStatusIsRecordedUnderItsID(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.cluster.PutJob(objecttest.Running())
+		records := b.withStore()
+		b.expectCapture(wire.Evidence{})
+		request := deleting(runstatus.Terminated(run.Status{}, time.Now()))
+
+		_, err := b.CloseOut(t.Context(), request)
+
+		require.NoError(t, err)
+		assert.Equal(t, ref.RunID, records.latest().ID)
+	})
+}
+
 func TestARecordThatTheStoreRefusesIsHandedOnBeforeAnythingIsDeleted(t *testing.T) {
 	for name, handOver := range map[string]error{"Temporal takes it": nil, "Temporal is down too": objecttest.ErrUnanswered} {
 		t.Run(name, func(t *testing.T) {
@@ -105,6 +133,8 @@ func TestFinishedPodsWaitForTheStoreButNotForEver(t *testing.T) {
 func TestWhatACloseOutDoesToTheRecord(t *testing.T) {
 	kept := statusIn(run.Failed, run.TeardownRetained, 1)
 	kept.LogTail = lastWords
+	awaitsStore := statusIn(run.Succeeded, run.TeardownRetained, 1)
+	awaitsStore.Warnings = []string{runstatus.LogsDelayed(ref.Name, time.Now())}
 	for name, c := range map[string]struct {
 		record        run.Status
 		allThatIsLeft bool
@@ -115,6 +145,7 @@ func TestWhatACloseOutDoesToTheRecord(t *testing.T) {
 		"an earlier attempt's teardown is not the run's":           {record: statusIn(run.Failed, run.TeardownArchived, 2), want: run.TeardownArchived},
 		"unless that attempt was all that was left":                {record: statusIn(run.Failed, run.TeardownArchived, 2), allThatIsLeft: true, want: run.TeardownDeleted},
 		"a workload that was left has its later logs stored first": {record: statusIn(run.Canceled, run.TeardownSkipped, 1), savesLogs: true, want: run.TeardownDeleted},
+		"so has one that was kept for the store":                   {record: awaitsStore, savesLogs: true, want: run.TeardownDeleted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onBench(t, func(t *testing.T, b *bench) {

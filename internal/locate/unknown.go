@@ -55,11 +55,11 @@ func (l Locator) requireLostHere(ctx context.Context, trace workload.Trace) erro
 		return err
 	}
 	temporal := registry.New(client, "", slog.New(slog.DiscardHandler))
-	namespace, err := temporal.Describe(ctx)
+	id, err := temporal.FetchID(ctx)
 	if err != nil {
 		return err
 	}
-	if trace.Annotations[wire.AnnotationTemporal] != namespace.ID {
+	if trace.Annotations[wire.AnnotationTemporal] != id {
 		return fmt.Errorf("%s %s has not finished, and this Temporal does not know its run; it may belong to another", trace.Ref.Kind, trace.Ref.Name)
 	}
 	workflowID := trace.Annotations[wire.AnnotationWorkflowID]

@@ -89,6 +89,7 @@ func requestFor(action action, trace workload.Trace, fate registry.Fate, seen ki
 		request.Status = fate.Status
 	case fate.State == registry.Terminated:
 		request.Status = runstatus.Terminated(fate.Status, now)
+		request.Status.WorkflowID = trace.Annotations[wire.AnnotationWorkflowID] // it may have no memo
 		request.EndsRun = action == actionTerminated
 	case action == actionUnknown && seen.Found:
 		request.Status = trace.Status(verdict, now)

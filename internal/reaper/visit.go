@@ -63,7 +63,7 @@ func (r *Reaper) visit(ctx context.Context, trace workload.Trace) (result, error
 // mayStillRun is false only on proof: Kubernetes has ended the workload, or it has gone and left nothing that computes.
 func mayStillRun(ctx context.Context, live object.Reader, trace workload.Trace, seen kind.Observation) (bool, error) {
 	if seen.Found {
-		return !seen.Reading.Finished(), nil
+		return !diagnose.Judge(seen.Reading, wire.Report{}, wire.Limits{}, time.Now()).Finished, nil
 	}
 	inventory, err := workload.Inventory(ctx, live, trace.Ref)
 	return inventory.Workload != nil || len(inventory.Compute) > 0 || slices.ContainsFunc(inventory.Pods, diagnose.Active), err

@@ -32,7 +32,7 @@ type Registry struct {
 	expected string
 	log      *slog.Logger
 
-	id         atomic.Pointer[string]
+	name, id   atomic.Pointer[string]
 	searchable atomic.Bool
 }
 
@@ -49,43 +49,47 @@ func (r *Registry) ID() string { return *r.id.Load() }
 // Searchable reports whether the search attributes were usable at the last [Registry.Prepare].
 func (r *Registry) Searchable() bool { return r.searchable.Load() }
 
-// Namespace is a Temporal namespace as it is now.
-type Namespace struct {
-	Name string
-	// ID changes if the server is replaced.
-	ID string
-	// answer is what came of a query that names the search attributes.
-	answer error
-}
-
-// Describe asks Temporal about the namespace. It needs no right beyond those of a worker, unlike the health service.
-func (r *Registry) Describe(ctx context.Context) (Namespace, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
-	defer cancel()
-	name, answer := r.querySearchAttributes(ctx)
-	switch {
-	case name == "":
-		return Namespace{}, fmt.Errorf("reach Temporal: %w", answer)
-	case r.expected != "" && r.expected != name:
-		return Namespace{}, fmt.Errorf("%w: it is %s, and TemporalNamespace says %s; leave that option out", ErrWrongNamespace, name, r.expected)
+// FetchID asks Temporal for the namespace's ID. That needs no right beyond those of a worker, unlike the health service.
+func (r *Registry) FetchID(ctx context.Context) (string, error) {
+	name, err := r.namespace(ctx)
+	if err != nil {
+		return "", err
 	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	described, err := r.client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: name})
 	if err != nil {
-		return Namespace{}, fmt.Errorf("describe Temporal namespace %s: %w", name, err)
+		return "", fmt.Errorf("describe Temporal namespace %s: %w", name, err)
 	}
-	return Namespace{Name: name, ID: described.GetNamespaceInfo().GetId(), answer: answer}, nil
+	return described.GetNamespaceInfo().GetId(), nil
+}
+
+// namespace returns the name of the client's namespace, and asks only until it knows.
+func (r *Registry) namespace(ctx context.Context) (string, error) {
+	if known := r.name.Load(); known != nil {
+		return *known, nil
+	}
+	name, err := r.querySearchAttributes(ctx)
+	switch {
+	case name == "":
+		return "", fmt.Errorf("reach Temporal: %w", err)
+	case r.expected != "" && r.expected != name:
+		return "", fmt.Errorf("%w: it is %s, and TemporalNamespace says %s; leave that option out", ErrWrongNamespace, name, r.expected)
+	}
+	r.name.Store(&name)
+	return name, nil
 }
 
 // Prepare brings ID and Searchable up to date. In a namespace that is new to it, it registers the
 // search attributes where it may.
 func (r *Registry) Prepare(ctx context.Context) error {
-	namespace, err := r.Describe(ctx)
+	id, err := r.FetchID(ctx)
 	if err != nil {
 		return err
 	}
-	answer := namespace.answer
-	if fresh := *r.id.Swap(&namespace.ID) != namespace.ID; fresh && answer != nil {
-		if err := r.register(ctx, namespace.Name); err != nil {
+	name, answer := r.querySearchAttributes(ctx)
+	if fresh := *r.id.Swap(&id) != id; fresh && answer != nil {
+		if err := r.register(ctx, name); err != nil {
 			r.log.Info("runs get no search attributes until these are registered", "attributes", wire.SearchAttributes(), "cause", err.Error())
 		}
 		_, answer = r.querySearchAttributes(ctx)

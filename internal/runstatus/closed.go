@@ -1,6 +1,7 @@
 package runstatus
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ func Terminated(status run.Status, at time.Time) run.Status {
 	status.Message = "the run's workflow was terminated or timed out, so its teardown fell to the reaper"
 	status.Hint = "to end a run and keep its evidence, use runtender cancel"
 	status.FailsAt = time.Time{}
+	status.Teardown.State = cmp.Or(status.Teardown.State, run.TeardownPending)
 	status.Timeline = append(slices.Clone(status.Timeline), run.Transition{Phase: run.Failed, At: at.UTC()})
 	return status
 }

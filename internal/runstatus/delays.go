@@ -25,6 +25,11 @@ func LogsDelayed(workload string, until time.Time) string {
 
 func isLogsDelayed(warning string) bool { return strings.HasPrefix(warning, logsDelayed) }
 
+// HasLogsDelayed reports whether a status has that warning.
+func HasLogsDelayed(status run.Status) bool {
+	return slices.ContainsFunc(status.Warnings, isLogsDelayed)
+}
+
 // RecordDelayed adds to the warning of a record that could not be stored that it will be.
 func RecordDelayed(warning string) string { return fmt.Sprintf("%.1000s", warning) + recordDelayed }
 

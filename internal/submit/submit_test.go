@@ -146,3 +146,27 @@ func TestCompanionsAreCreatedFirstAndThenGivenToTheWorkload(t *testing.T) {
 
 	assert.Equal(t, "Job", result.Ref.UID)
 }
+
+func TestAfterAResetNothingIsCreatedBesideWhatMayStillRun(t *testing.T) {
+	for title, c := range map[string]struct {
+		attempt int
+		arrange func(*objecttest.Cluster)
+		instead int
+	}{
+		"another attempt runs":  {2, func(*objecttest.Cluster) {}, 1},
+		"a pod has yet to stop": {1, func(c *objecttest.Cluster) { c.Remove(object.Job, name) }, 0},
+	} {
+		t.Run(title, func(t *testing.T) {
+			b := newBench(t)
+			b.stored.PutJob(objecttest.Running())
+			c.arrange(b.stored)
+			b.in.Attempt = c.attempt
+			b.in.Reset = true
+
+			result := b.Submit(t.Context(), b.in, nil)
+
+			assert.Equal(t, c.instead, result.Instead)
+			assert.Equal(t, run.Pending, result.Report.Phase)
+		})
+	}
+}

@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -256,4 +257,38 @@ func TestTheEndOfItsContextIsNoVerdict(t *testing.T) {
 
 		assert.ErrorIs(t, err, context.DeadlineExceeded)
 	})
+}
+
+func TestADenialIsShownAndTheTimeoutsAreThenJudgedByTheClustersTimes(t *testing.T) {
+	for name, c := range map[string]struct {
+		runsFor time.Duration
+		want    run.Reason
+	}{
+		"it ended in time": {time.Minute, run.ReasonCompleted},
+		"it ended late":    {2 * time.Hour, run.ReasonDeadlineExceeded},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBench(t, func(t *testing.T, b *bench) {
+				b.limits.Run = run.Duration(time.Hour)
+				b.running()
+				started := b.known.Memory.StartedAt
+				b.cluster.Fail(object.Job, objecttest.ErrForbidden)
+				b.cluster.Put(object.Pod, "pod") // a real watch wakes its runs when it is denied
+				denied, _ := b.await()
+				time.Sleep(c.runsFor)
+				succeed(b.cluster)
+				b.cluster.Put(object.Pod, "pod", fmt.Sprintf(
+					"status: {containerStatuses: [{name: main, state: {terminated: {exitCode: 0, startedAt: %q, finishedAt: %q}}}]}",
+					started.Format(time.RFC3339), time.Now().Format(time.RFC3339)))
+				time.Sleep(3 * time.Hour)
+				b.cluster.Fail(object.Job, nil)
+				b.expectVerdict()
+
+				verdict, _ := b.await()
+
+				assert.Equal(t, run.ReasonAccessDenied, denied.Report.Reason)
+				assert.Equal(t, c.want, verdict.Report.Reason)
+			})
+		})
+	}
 }
