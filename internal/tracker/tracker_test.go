@@ -273,7 +273,6 @@ func TestADenialIsShownAndTheTimeoutsAreThenJudgedByTheClustersTimes(t *testing.
 				b.running()
 				started := b.known.Memory.StartedAt
 				b.cluster.Fail(object.Job, objecttest.ErrForbidden)
-				b.cluster.Put(object.Pod, "pod") // a real watch wakes its runs when it is denied
 				denied, _ := b.await()
 				time.Sleep(c.runsFor)
 				succeed(b.cluster)
@@ -287,7 +286,7 @@ func TestADenialIsShownAndTheTimeoutsAreThenJudgedByTheClustersTimes(t *testing.
 				verdict, _ := b.await()
 
 				assert.Equal(t, run.ReasonAccessDenied, denied.Report.Reason)
-				assert.Equal(t, c.want, verdict.Report.Reason)
+				assert.Equal(t, c.want, verdict.Report.Reason, verdict.Report.Message)
 			})
 		})
 	}

@@ -124,7 +124,7 @@ func (c *Cluster) Names() []string {
 	return slices.Sorted(maps.Keys(c.objects))
 }
 
-// Fail has every request for a type return an error, or with nil, work again. The views go on showing what they have.
+// Fail has every request for a type return an error, or with nil, work again. Unless it is a denial, the views go on showing what they have.
 func (c *Cluster) Fail(t object.Type, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

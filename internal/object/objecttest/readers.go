@@ -63,6 +63,9 @@ type view struct {
 func (v *view) Read(_ context.Context, from object.AnySource, namespace, key string) ([]any, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if err := v.failures[from.Query().Type.Kind]; object.AnswerOf(err) == object.Forbidden {
+		return nil, err // a watch outlasts an outage, but not a denial
+	}
 	if v.watched != nil {
 		return find(v.watched, from, namespace, key)
 	}
