@@ -64,6 +64,6 @@ func forgetVanishedAttributes(ctx workflow.Context) {
 		return
 	}
 	for _, name := range wire.SearchAttributes() {
-		delete(workflow.GetInfo(ctx).SearchAttributes.GetIndexedFields(), name) //nolint:staticcheck // The typed attributes are a copy.
+		delete(workflow.GetInfo(ctx).SearchAttributes.GetIndexedFields(), name) //nolint:staticcheck,nolintlint // The typed attributes are a copy. The linter sees the deprecation only at times.
 	}
 }

@@ -18,7 +18,7 @@ import (
 // Latest describes the execution that has succeeded one, or that one if none has.
 // With no run ID it describes the current execution of the workflow ID, which may be another run's.
 func Latest(ctx context.Context, c client.Client, workflowID, runID string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
-	//nolint:staticcheck // Its successor, DescribeWorkflow, panics on a response with no search attributes.
+	//nolint:staticcheck,nolintlint // Its successor, DescribeWorkflow, panics on a response with no search attributes.
 	described, err := c.DescribeWorkflowExecution(ctx, workflowID, runID)
 	if err != nil {
 		return nil, err
