@@ -1,10 +1,12 @@
 # shellcheck shell=bash
-# KubeRay, JobSet, Kueue and fake nodes. Each operator is a process on the node, not a pod.
+# What can be added to the sandbox. Each operator is a process on the main node, not a pod.
+
+ADDONS=(ray jobset kueue fake-nodes nodes registry)
 
 check_addons() {
   local addon
   for addon; do
-    [[ $addon =~ ^(ray|jobset|kueue|fake-nodes)$ ]] || die "no addon is named $addon; there are ray, jobset, kueue and fake-nodes"
+    [[ " ${ADDONS[*]} " == *" $addon "* ]] || die "no addon is named $addon; there are: ${ADDONS[*]}"
   done
 }
 
@@ -16,11 +18,14 @@ install_addon_tools() {
       jobset) install_tools jobset ;;
       kueue) install_tools kueue ;;
       fake-nodes) install_tools kwok ;;
+      registry) install_tools registry ;;
     esac
   done
 }
 
 has_addon() { [[ -e $STATE/addons/$1 ]]; }
+
+require_addon() { has_addon "$1" || die "needs the addon $1; run: $0 add $1"; }
 
 add() {
   local addon
@@ -112,7 +117,7 @@ add_fake_nodes() {
     sed "s|^    matchExpressions:|&\n    - {key: '.metadata.labels[\"sandbox/hold\"]', operator: DoesNotExist}|" "$stages/pod/fast/pod-complete.yaml"
   } >"$STATE/kwok.yaml"
   on_node launch kwok kwok --kubeconfig=kubeconfig --config=kwok.yaml --manage-nodes-with-label-selector=sandbox/fake=true \
-    --node-lease-duration-seconds=40 --cidr=10.128.0.1/12 --node-ip="$NODE_IP" \
+    --node-lease-duration-seconds=12 --cidr=10.128.0.1/12 --node-ip="$MAIN_IP" \
     --node-port=10247 --tls-cert-file=tls.crt --tls-private-key-file=tls.key
   for index in 0 1 2 3; do render fake-node.yaml | sed "s|@INDEX@|$index|" | apply -; done
   await "the fake nodes" kubectl wait --for=condition=Ready node --selector sandbox/fake

@@ -1,8 +1,7 @@
 # shellcheck shell=bash
-# The node gets a cgroup of its own and sees it as the root, so the kubelet touches no other.
+# Each node gets a cgroup of its own and sees it as the root, so its kubelet touches no other.
 
 CGROUP_FS=/sys/fs/cgroup
-CGROUP_NAME=runtender-sandbox
 V2_CONTROLLERS=(cpu cpuset memory pids)
 
 cgroup_v2() { [[ -e $CGROUP_FS/cgroup.controllers ]]; }
@@ -23,19 +22,19 @@ check_cgroups() {
   done
 }
 
-# create_cgroups lists each one in $STATE/cgroups before making it, so that down finds them all.
+# create_cgroups NODE lists each one in $STATE/cgroups/NODE before making it, so that down finds them all.
 # Under v1 they are children of the caller's. Under v2 a cgroup with processes cannot hand
 # controllers down, so it is a child of the root.
 create_cgroups() {
-  local controllers path dir
+  local name=runtender-$1 list=$STATE/cgroups/$1 controllers path dir
   if cgroup_v2; then
-    echo "$CGROUP_FS/$CGROUP_NAME"
+    echo "$CGROUP_FS/$name"
   else
     v1_hierarchies | while read -r controllers path; do
       dir=$CGROUP_FS/${controllers#name=}${path%/}
-      [[ ! -d $dir ]] || echo "$dir/$CGROUP_NAME"
+      [[ ! -d $dir ]] || echo "$dir/$name"
     done
-  fi >"$STATE/cgroups"
+  fi >"$list"
 
   while read -r dir; do
     mkdir -p "$dir"
@@ -47,12 +46,26 @@ create_cgroups() {
     # By default the whole cluster would weigh as much as one thread of a compiler beside it.
     [[ ! -e $dir/cpu.shares ]] || echo 4096 >"$dir/cpu.shares"
     [[ ! -e $dir/cpu.weight ]] || echo 400 >"$dir/cpu.weight"
-  done <"$STATE/cgroups"
+  done <"$list"
 }
 
 join_cgroups() {
   local dir
-  while read -r dir; do echo $$ >"$dir/cgroup.procs"; done <"$STATE/cgroups"
+  while read -r dir; do echo $$ >"$dir/cgroup.procs"; done <"$STATE/cgroups/$1"
+}
+
+freeze_cgroups() { set_freezer "$1" FROZEN 1; }
+
+thaw_cgroups() { set_freezer "$1" THAWED 0; }
+
+# set_freezer NODE V1_STATE V2_STATE
+set_freezer() {
+  local dir
+  [[ -e $STATE/cgroups/$1 ]] || return 0
+  while read -r dir; do
+    [[ ! -e $dir/freezer.state ]] || echo "$2" >"$dir/freezer.state"
+    [[ ! -e $dir/cgroup.freeze ]] || echo "$3" >"$dir/cgroup.freeze"
+  done <"$STATE/cgroups/$1"
 }
 
 # mount_cgroups hides the host's tree. It runs in the node's mount and cgroup namespaces.
@@ -82,9 +95,9 @@ mount_cgroups_v2() {
 
 remove_cgroups() {
   local dir
-  [[ -e $STATE/cgroups ]] || return 0
+  [[ -e $STATE/cgroups/$1 ]] || return 0
   while read -r dir; do
     [[ ! -d $dir ]] || await "the removal of $dir" find "$dir" -depth -type d -delete
-  done <"$STATE/cgroups"
-  rm "$STATE/cgroups"
+  done <"$STATE/cgroups/$1"
+  rm "$STATE/cgroups/$1"
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the sandbox needs from the machine.
 
-HOST_PACKAGES=(dnsmasq-base iproute2 iptables jq libseccomp2 openssl procps socat)
+HOST_PACKAGES=(curl dnsmasq-base iproute2 iptables jq libseccomp2 openssl procps socat)
 
 check_host() {
   [[ $(uname) == Linux ]] || die "needs Linux, and this is $(uname)"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Bringing the sandbox up and down.
 
-is_up() { [[ -e $STATE/ready ]] && running node; }
+is_up() { [[ -e $STATE/ready ]] && running "$MAIN_NODE"; }
 
 require_up() {
   check_state
@@ -20,9 +20,9 @@ up() {
   check_ports
   down_on_exit
   reset_state
-  start_node
+  start_main_node
   start_temporal
-  await_node
+  await_main_node
   touch "$STATE/ready"
   add "$@"
   [[ ${TEMPORARY:-} ]] || trap - EXIT
@@ -32,9 +32,9 @@ down() {
   local name
   check_state
   rm -f "$STATE/ready"
-  for name in node api-door temporal temporal-door; do halt "$name"; done
-  remove_cgroups
-  rm -rf "$STATE/node"
+  for name in "${SPARE_NODES[@]}" "$MAIN_NODE"; do power_off "$name"; done
+  for name in api-door temporal temporal-door; do halt "$name"; done
+  rm -rf "$STATE/nodes"
 }
 
 # A second Ctrl-C must not cut the cleaning short, hence the ignored signals.

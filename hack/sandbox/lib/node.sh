@@ -1,56 +1,67 @@
 # shellcheck shell=bash
-# The node: the control plane, the kubelet and every pod, in network, mount, process and cgroup
-# namespaces of their own. It has no route out. Two Unix sockets are its only doors.
+# A node: a kubelet, containerd and their pods, in network, mount, process and cgroup namespaces of
+# their own. It has no route out.
 
-# forward NAME FROM TO relays connections between two socat addresses.
-forward() { launch "$1" socat -b 65536 "$2,fork,backlog=1024" "$3"; }
+# node_number NODE is 1 for the main node, 2 for node-2, and so on.
+node_number() { if [[ $1 == "$MAIN_NODE" ]]; then echo 1; else echo "${1#node-}"; fi; }
 
-start_node() {
-  create_cgroups
-  launch node unshare --net --mount --pid --uts --fork --kill-child --mount-proc "$SELF" _call enter_node
-  forward api-door "TCP-LISTEN:$API_PORT,bind=127.0.0.1,reuseaddr,nodelay" UNIX-CONNECT:api.sock
-  forward temporal-door UNIX-LISTEN:temporal.sock "TCP:127.0.0.1:$TEMPORAL_PORT,nodelay"
+# node_ip NODE [OFFSET] is the first address of the node's own /22, or of a later /24 in it. All share one /20.
+node_ip() { echo "10.244.$((($(node_number "$1") - 1) * 4 + ${2:-0})).1"; }
+
+# node_dir NODE is its disk, which outlives a power cut.
+node_dir() { echo "$STATE/nodes/$1"; }
+
+# boot NODE FUNCTION starts a node, which calls FUNCTION before it starts its kubelet.
+boot() {
+  local node=$1 dir
+  dir=$(node_dir "$node")
+  mkdir -p "$dir/cni"
+  render_for "$node" containerd.toml >"$dir/containerd.toml"
+  render_for "$node" kubelet.yaml >"$dir/kubelet.yaml"
+  render_for "$node" network.conflist >"$dir/cni/network.conflist"
+  sed "s|//127.0.0.1:|//$MAIN_IP:|" "$STATE/kubeconfig" >"$dir/kubeconfig"
+  create_cgroups "$node"
+  launch "$node" unshare --net --mount --pid --uts --fork --kill-child --mount-proc "$SELF" _call enter_node "$@"
+}
+
+# render_for NODE FILE
+render_for() {
+  render "$2" | sed -e "s|@NODE_DIR@|$(node_dir "$1")|g" -e "s|@NODE_IP@|$(node_ip "$1")|g" -e "s|@LAST_POD_IP@|$(node_ip "$1" 3)|g"
+}
+
+power_off() {
+  thaw_cgroups "$1" # under cgroup v1, a frozen process cannot even die
+  halt "$1"
+  remove_cgroups "$1"
 }
 
 await_node() {
-  await "the node" node_settled
-  running node || die "the node stopped; see $STATE/log/node.log"
-  await "the default service account" kubectl get serviceaccount default
-  # A resource that no real machine has, for tests of pods that wait for a free one.
-  kubectl patch node sandbox --subresource=status --patch '{"status": {"capacity": {"sandbox/gpu": "8"}}}' >/dev/null
+  await "node $1" node_settled "$1"
+  running "$1" || die "node $1 stopped; see $STATE/log/$1.log"
 }
 
-node_settled() { ended node || kubectl wait --for=condition=Ready node/sandbox --timeout=5s; }
+node_settled() { ended "$1" || kubectl wait --for=condition=Ready "node/$1" --timeout=5s; }
 
 # A cgroup namespace is rooted where its maker stands, so the node moves first.
 enter_node() {
-  join_cgroups
-  exec unshare --cgroup "$SELF" _call run_node
+  join_cgroups "$1"
+  exec unshare --cgroup "$SELF" _call run_node "$@"
 }
 
 # run_node is process 1 of the namespaces: when it ends, every pod and daemon ends with it.
 run_node() {
+  local node=$1 prepare=$2 dir image spare=()
+  dir=$(node_dir "$node")
   isolate_files
-  isolate_network
-
-  launch etcd etcd --data-dir /run/etcd --quota-backend-bytes $((8 << 30))
-  launch containerd containerd --config containerd.toml
-  forward node-api-door UNIX-LISTEN:api.sock "TCP:127.0.0.1:$API_PORT,nodelay"
-  forward api-service TCP-LISTEN:443,reuseaddr,nodelay "TCP:127.0.0.1:$API_PORT,nodelay"
-  forward node-temporal-door "TCP-LISTEN:7233,bind=$NODE_IP,reuseaddr,nodelay" UNIX-CONNECT:temporal.sock
-  start_apiserver
-
-  local image client=(--kubeconfig=kubeconfig --leader-elect=false --secure-port=0 --kube-api-qps=500 --kube-api-burst=1000)
-  launch controller-manager kube-controller-manager "${client[@]}" \
-    --service-account-private-key-file=service-accounts.key --root-ca-file=tls.crt
-  launch scheduler kube-scheduler "${client[@]}"
+  isolate_network "$node"
+  launch "$node-containerd" containerd --config "$dir/containerd.toml"
+  "$prepare"
 
   await containerd ctr version
   for image in "$(tool_dir base-images)"/*.tar; do ctr --namespace k8s.io images import "$image"; done
-  launch dns dnsmasq --keep-in-foreground --conf-file=/dev/null --user=root --no-resolv --no-hosts --addn-hosts=/run/services --local=/#/
-  launch dns-publisher "$SELF" _call publish_services
-  launch kubelet kubelet --config=kubelet.yaml --kubeconfig=kubeconfig --node-ip="$NODE_IP" \
-    --root-dir="$STATE/node/kubelet" --cert-dir="$STATE/node/pki"
+  [[ $node == "$MAIN_NODE" ]] || spare=(--node-labels=sandbox/spare=true --register-with-taints=sandbox/spare=true:NoSchedule)
+  launch "$node-kubelet" kubelet --config="$dir/kubelet.yaml" --kubeconfig="$dir/kubeconfig" --node-ip="$(node_ip "$node")" \
+    --root-dir="$dir/kubelet" --cert-dir="$dir/pki" "${spare[@]}"
 
   # Waiting also reaps the orphans that fall to process 1.
   while :; do sleep infinity; done
@@ -74,35 +85,20 @@ isolate_files() {
 }
 
 isolate_network() {
-  hostname sandbox
+  local node=$1
+  hostname "$node"
   rm -f /etc/hosts /etc/resolv.conf
-  printf '127.0.0.1 localhost\n%s sandbox\n' "$NODE_IP" >/etc/hosts
-  echo "nameserver $NODE_IP" >/etc/resolv.conf
-  touch /run/services
+  printf '127.0.0.1 localhost\n%s %s\n' "$(node_ip "$node")" "$node" >/etc/hosts
+  echo "nameserver $MAIN_IP" >/etc/resolv.conf
   ip link set lo up
-  ip address add "$API_SERVICE_IP/32" dev lo
   # A bridge with no hardware address of its own changes it as pods come and go, which stalls their connections.
-  ip link add cni0 address 02:00:00:00:00:01 type bridge
-  ip address add "$NODE_IP/22" dev cni0
+  ip link add cni0 address "02:00:00:00:00:0$(node_number "$node")" type bridge
+  ip address add "$(node_ip "$node")/20" dev cni0
   ip link set cni0 up
 }
 
-# There is no kube-proxy, so a Service's name resolves straight to its pods.
-publish_services() {
-  local hosts
-  while :; do
-    kubectl get endpointslices --all-namespaces --watch --output-watch-events --output json |
-      jq --null-input --raw-output --unbuffered --from-file "$HERE/config/services.jq" |
-      while read -r hosts; do
-        echo "${hosts//;/$'\n'}" >/run/services.new
-        mv /run/services.new /run/services
-        kill -HUP "$(pid_of dns)"
-      done || say "lost the watch on Services"
-    sleep 1
-  done
-}
-
+# import_image FILE [NODE]
 import_image() {
   [[ -r $1 ]] || die "cannot read $1"
-  inside ctr --namespace k8s.io images import - <"$1" >/dev/null
+  inside_node "${2:-$MAIN_NODE}" ctr --namespace k8s.io images import - <"$1" >/dev/null
 }

@@ -58,10 +58,14 @@ halt() {
   await "$1 to end" ended "$1"
 }
 
-# inside COMMAND... runs a program in the node's namespaces.
-inside() {
-  nsenter --target "$(pgrep --parent "$(pid_of node)")" --net --mount --pid --uts --cgroup --wd="$PWD" -- "$@"
-}
+# first_process NODE prints the host's ID for the node's process 1.
+first_process() { pgrep --parent "$(pid_of "$1")"; }
+
+# inside_node NODE COMMAND... runs a program in a node's namespaces.
+inside_node() { nsenter --target "$(first_process "$1")" --net --mount --pid --uts --cgroup --wd="$PWD" -- "${@:2}"; }
+
+# inside COMMAND... runs one in the main node's.
+inside() { inside_node "$MAIN_NODE" "$@"; }
 
 # on_node FUNCTION... runs one of the sandbox's own functions there.
 on_node() { inside "$SELF" _call "$@"; }

@@ -1,11 +1,11 @@
 # shellcheck shell=bash
-# The two servers that a fault test may stop and start: Temporal on the host, the API server on the node.
+# What a test may stop and start: Temporal on the host, the API server on the main node, and the spare nodes.
 
 stop_server() {
   case $1 in
     temporal) halt temporal ;;
     apiserver) on_node halt apiserver ;;
-    *) misuse ;;
+    *) require_spare "$1"; power_off "$1" ;;
   esac
 }
 
@@ -13,7 +13,7 @@ start_server() {
   case $1 in
     temporal) start_temporal ;;
     apiserver) on_node start_apiserver ;;
-    *) misuse ;;
+    *) require_spare "$1"; boot_spare "$1"; await_spare "$1" ;;
   esac
 }
 
@@ -29,7 +29,7 @@ start_temporal() {
 # The audit log cannot be told not to rotate, only to do so at a size that it never reaches.
 start_apiserver() {
   launch apiserver kube-apiserver --etcd-servers=http://127.0.0.1:2379 \
-    --secure-port="$API_PORT" --advertise-address="$NODE_IP" --tls-cert-file=tls.crt --tls-private-key-file=tls.key \
+    --secure-port="$API_PORT" --advertise-address="$MAIN_IP" --tls-cert-file=tls.crt --tls-private-key-file=tls.key \
     --token-auth-file=tokens.csv --authorization-mode=RBAC --allow-privileged \
     --service-account-issuer=https://kubernetes.default.svc \
     --service-account-key-file=service-accounts.key --service-account-signing-key-file=service-accounts.key \

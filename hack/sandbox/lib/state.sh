@@ -13,17 +13,14 @@ reset_state() {
   mkdir -p "$(dirname "$STATE")"
   mkdir -m 700 "$STATE"
   touch "$STATE/.sandbox"
-  mkdir "$STATE"/{addons,cni,log,node,pid}
+  mkdir "$STATE"/{addons,cgroups,log,nodes,pid,registries}
   (cd "$STATE" && write_credentials)
   render audit.yaml >"$STATE/audit.yaml"
-  render containerd.toml >"$STATE/containerd.toml"
-  render kubelet.yaml >"$STATE/kubelet.yaml"
-  render network.conflist >"$STATE/cni/network.conflist"
 }
 
 # render FILE prints a file of config/ with its @NAMES@ filled in.
 render() {
-  sed -e "s|@STATE@|$STATE|g" -e "s|@NODE_IP@|$NODE_IP|g" -e "s|@RUNTIME@|$(tool_dir runtime)|g" \
+  sed -e "s|@STATE@|$STATE|g" -e "s|@MAIN_IP@|$MAIN_IP|g" -e "s|@RUNTIME@|$(tool_dir runtime)|g" \
     -e "s|@LOG_MAX_SIZE@|${SANDBOX_LOG_MAX_SIZE:-2Gi}|g" "$HERE/config/$1"
 }
 
@@ -34,7 +31,7 @@ write_credentials() {
   {
     openssl genrsa -out service-accounts.key 2048
     openssl req -x509 -newkey rsa:2048 -nodes -days 365 -subj /CN=sandbox -keyout tls.key -out tls.crt \
-      -addext "subjectAltName=IP:127.0.0.1,IP:$NODE_IP,IP:$API_SERVICE_IP,DNS:localhost,DNS:kubernetes.default.svc"
+      -addext "subjectAltName=IP:127.0.0.1,IP:$MAIN_IP,IP:$API_SERVICE_IP,DNS:localhost,DNS:kubernetes.default.svc"
     kubectl config set-cluster sandbox --server="https://127.0.0.1:$API_PORT" --certificate-authority=tls.crt --embed-certs
     kubectl config set-credentials admin --token="$token"
     kubectl config set-context sandbox --cluster=sandbox --user=admin
