@@ -14,9 +14,9 @@ SANDBOX := hack/sandbox/sandbox
 STAMP := -X github.com/runtender/runtender/internal/cli.version=$(VERSION)
 RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
 E2E := go test -tags e2e -count 1 $(TEST_FLAGS)
-OPERATORS := ray jobset kueue
-# An end-to-end test with one of these words in its name needs an operator, compiles another binary, or waits out a mishap.
-SECOND_TIER := Ray|JobSet|Kueue|Upgrade|Packaged|Outage
+ADDONS := ray jobset kueue nodes registry
+# An end-to-end test with one of these words in its name needs an addon, compiles another binary, or waits out a mishap.
+SECOND_TIER := Ray|JobSet|Kueue|Upgrade|Packaged|Outage|SpareNode|Registry
 IF_SANDBOX = if $(SANDBOX) check; then $(MAKE) --no-print-directory $(1); else \
 	echo "Left out, as the sandbox cannot run here: make $(1)"; [ "$$CI" != true ]; fi
 SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist release with) internal/diagnose/testdata/capture
@@ -57,7 +57,7 @@ test-jobs: ## Run the end-to-end tests that need no addon. TEST_FLAGS=-v shows e
 	$(SANDBOX) exec -- $(E2E) -timeout 30m ./test/e2e -skip '$(SECOND_TIER)'
 
 test-addons: ## Run the other end-to-end tests, and a slice of the fault tests
-	$(SANDBOX) exec $(OPERATORS) fake-nodes -- sh -c "$(E2E) -timeout 40m ./test/e2e -run '$(SECOND_TIER)' && $(E2E) -timeout 20m ./test/faults"
+	$(SANDBOX) exec $(ADDONS) fake-nodes -- sh -c "$(E2E) -timeout 40m ./test/e2e -run '$(SECOND_TIER)' && $(E2E) -timeout 20m ./test/faults"
 
 lint: ## Check the Go code, the workflow's determinism, the scripts and the chart
 	go vet -tags e2e ./...
@@ -81,10 +81,10 @@ fuzz: ## Fuzz the manifest reader with 30,000 inputs
 	go test -run '^$$' -fuzz '^FuzzRead$$' -fuzztime 30000x -fuzzminimizetime 100x ./internal/manifest
 
 histories: ## Record the histories that the replay tests lack
-	$(SANDBOX) exec $(OPERATORS) -- $(E2E) -v -timeout 20m ./test/e2e -run TestRecordHistories -record
+	$(SANDBOX) exec $(ADDONS) -- $(E2E) -v -timeout 20m ./test/e2e -run TestRecordHistories -record
 
 fixtures: ## Capture the objects that the diagnosis tests read
-	$(SANDBOX) exec $(OPERATORS) -- internal/diagnose/testdata/capture
+	$(SANDBOX) exec $(ADDONS) -- internal/diagnose/testdata/capture
 
 faults: ## Run the whole fault campaign
 	$(SANDBOX) exec fake-nodes -- $(E2E) -v -timeout 3h ./test/faults -full

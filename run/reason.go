@@ -45,6 +45,7 @@ const (
 	ReasonInitFailed       Reason = "InitFailed"
 	ReasonExitError        Reason = "ExitError"
 	ReasonOOMKilled        Reason = "OOMKilled"
+	ReasonStorageExceeded  Reason = "StorageExceeded"
 	ReasonDisrupted        Reason = "Disrupted"
 	ReasonStopped          Reason = "Stopped"
 	ReasonDeleted          Reason = "Deleted"
@@ -67,16 +68,23 @@ const (
 	ReasonAccessDenied       Reason = "AccessDenied"
 )
 
+// Reasons that have a grace and are never an outcome. When it runs out the attempt is Disrupted, unless its work is done.
+const (
+	ReasonNodeLost Reason = "NodeLost"
+)
+
 // AllReasons is the key of [Spec.Grace] that sets every grace.
 const AllReasons Reason = "all"
 
-var graced = []Reason{
+var cannotStart = []Reason{
 	ReasonImagePullFailed, ReasonConfigError, ReasonMountFailed, ReasonSandboxFailed, ReasonUnschedulable,
 	ReasonPodCreateDenied, ReasonQueueRejected, ReasonClusterNotFound, ReasonCrashLoop,
 }
 
+var graced = append([]Reason{ReasonNodeLost}, cannotStart...)
+
 // retryable leaves out what a second attempt cannot mend, and what somebody decided on purpose.
 var retryable = append([]Reason{
 	ReasonDisrupted, ReasonExitError, ReasonOOMKilled, ReasonInitFailed, ReasonStartError, ReasonSubmissionFailed,
-	ReasonStopped, ReasonUnknown, ReasonStartTimeout, ReasonDeadlineExceeded, ReasonRejected,
-}, graced...)
+	ReasonStopped, ReasonUnknown, ReasonStartTimeout, ReasonDeadlineExceeded, ReasonRejected, ReasonStorageExceeded,
+}, cannotStart...)

@@ -72,6 +72,9 @@ type Retry struct {
 	MemoryFactor float64 `json:"memoryFactor,omitempty"`
 	// MemoryMax caps that growth, as a Kubernetes quantity such as "64Gi". Default: no cap.
 	MemoryMax string `json:"memoryMax,omitempty"`
+	// AbandonLostPods starts the next attempt although a pod on a node that does not answer may
+	// still run, so that both may run at once. Default: wait until that pod is known to have stopped.
+	AbandonLostPods bool `json:"abandonLostPods,omitempty"`
 }
 
 // Results is where a run keeps its files: the folder <Path>/<run ID> of a claim.

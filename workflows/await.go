@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
 )
 
 // await follows the workload until a verdict or a cancel. Its only error is the one that continues as new.
@@ -38,6 +39,9 @@ func (r *execution) await(ctx workflow.Context) error {
 		r.status.Captured(result.Evidence, a.Report.Container)
 		a.needsTail = result.Evidence.NeedsTail
 		a.needsStore = result.Evidence.NeedsStore
+		if a.Report.Phase == run.Queued {
+			r.makeRoom(ctx)
+		}
 	}
 	return nil
 }

@@ -60,24 +60,39 @@ func (r *execution) callCapture(ctx workflow.Context) {
 
 // tearDown applies the cleanup policy to the attempt, whose evidence is in the history by now.
 func (r *execution) tearDown(ctx workflow.Context) {
-	a := r.Attempt
-	in := cleanup.Decide(a.Ref, a.Report, r.spec.Cleanup, now(ctx))
-	if a.awaitsStore {
-		in = cleanup.KeepForLogs(in, now(ctx).Add(cleanup.LogPatience))
-	}
+	a := &r.Attempt
+	in := r.teardownInput(ctx)
 	r.status.Warn(cleanup.LogWarnings(in, a.awaitsStore)...)
-	in.Absent = a.Absent
-	in.Timeout = r.teardownTimeout()
 
 	result := r.callTeardown(ctx, in)
+	r.status.HeardLastWords(result.LastWords)
+	a.leftLostPods = result.OnlyLost && takesNewPath(ctx, outlastsLostPods)
 	remaining := strings.Join(result.Remaining, ", ")
 	switch {
+	case a.leftLostPods && !r.finished(): // the next attempt deals with them
+	case a.leftLostPods:
+		r.status.Warn("this is deleted, but may still run until its node answers again: " + remaining)
 	case result.State == run.TeardownIncomplete:
 		r.status.Warn(strings.TrimSuffix("teardown ran out of time, and the reaper will go on with it; still there: "+remaining+"; "+result.Error, "; "))
 	case result.State == run.TeardownSkipped && remaining != "":
 		r.status.Warn("cleanup is never, so this was left and may still run: " + remaining)
 	}
+	if r.finished() {
+		result.Remaining = append(result.Remaining, r.Abandoned...)
+	}
 	r.status.ToreDown(result.Teardown)
+}
+
+func (r *execution) teardownInput(ctx workflow.Context) wire.TeardownInput {
+	a := r.Attempt
+	in := cleanup.Decide(a.Ref, a.Report, r.spec.Cleanup, now(ctx))
+	if a.awaitsStore {
+		in = cleanup.KeepForLogs(in, now(ctx).Add(cleanup.LogPatience))
+	}
+	in.Absent = a.Absent
+	in.Timeout = r.teardownTimeout()
+	in.LastWords = !a.Report.Finished
+	return in
 }
 
 // teardownTimeout is zero for no limit.

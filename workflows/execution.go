@@ -45,6 +45,10 @@ type progress struct {
 	Grown      map[string]int64 `json:"grown,omitempty"`
 	Searchable bool             `json:"searchable,omitempty"`
 	Attempt    attempt          `json:"attempt"`
+	// Kept are the earlier attempts whose workloads are kept, the oldest first.
+	Kept []keptAttempt `json:"kept,omitempty"`
+	// Abandoned names the pods of earlier attempts that were left on nodes that do not answer.
+	Abandoned []string `json:"abandoned,omitempty"`
 	// Reset is true if this execution or an earlier one came from a reset. It may decide no
 	// command, as it is also true in the replay of what happened before the reset.
 	Reset bool `json:"reset,omitempty"`
@@ -66,6 +70,10 @@ type attempt struct {
 	awaitsStore bool
 	// timeoutSpent is true if the teardown timeout has gone on waiting for a cluster that does not answer.
 	timeoutSpent bool
+	// lastOfAll is true if the verdict rules out a retry that the spec would allow.
+	lastOfAll bool
+	// leftLostPods is true if all that the teardown left is on nodes that do not answer.
+	leftLostPods bool
 }
 
 func (a *attempt) hasWorkload() bool { return a.Ref.UID != "" }
@@ -103,10 +111,13 @@ func newExecution(ctx workflow.Context, input, carried converter.RawValue) (*exe
 func (r *execution) update(ctx workflow.Context, report wire.Report) {
 	a := &r.Attempt
 	report.Since = cmp.Or(report.Since, now(ctx))
-	if report.Killed.Bytes > 0 && r.spec.Retry.MemoryFactor > 1 {
+	if report.Killed.Bytes > 0 && r.spec.Retry.MemoryFactor > 1 && !atCeiling(report.Killed) {
 		report.Hint = "start from a higher limit, or allow more growth with --retries and --memory-max"
 	}
 	a.Report = report
+	if r.wantsRetry() && r.retryIsFutile() {
+		a.lastOfAll = takesNewPath(ctx, sparesRetry)
+	}
 	r.status.Reported(a.Number, a.Ref, report, now(ctx))
 	if !a.hasVerdict() || a.hasWorkload() && !r.wantsRetry() {
 		r.status.Show(report, now(ctx))

@@ -21,6 +21,8 @@ func limitsOf(spec run.Spec) wire.Limits {
 		Run:       orDefault(spec.Timeouts.Run, 0),
 		SpareInit: spec.Timeouts.Start == nil,
 		Grace:     spec.Grace,
+
+		RetriesDisrupted: spec.Retry.Max > 0 && retriesOn(spec.Retry, run.ReasonDisrupted),
 	}
 }
 

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -24,17 +25,29 @@ func (r *execution) wantsRetry() bool {
 	policy := r.spec.Retry
 	verdict := r.Attempt.Report
 	manifestWasRead := r.Attempt.Ref.Name != ""
-	if verdict.Phase != run.Failed || r.Attempt.Number > policy.Max || !manifestWasRead || r.canceled() {
+	if verdict.Phase != run.Failed || r.Attempt.Number > policy.Max || !manifestWasRead || r.Attempt.lastOfAll || r.canceled() {
 		return false
 	}
 	if killed := verdict.Killed.Bytes; verdict.Reason == run.ReasonOOMKilled && policy.MemoryFactor > 1 && killed > 0 {
 		return grow(killed, policy) > killed // at the cap, it would only die again
 	}
-	if len(policy.On) == 0 {
-		return verdict.Reason == run.ReasonDisrupted || verdict.Reason == run.ReasonExitError
-	}
-	return slices.Contains(policy.On, verdict.Reason)
+	return retriesOn(policy, verdict.Reason)
 }
+
+func retriesOn(policy run.Retry, reason run.Reason) bool {
+	if len(policy.On) == 0 {
+		return reason == run.ReasonDisrupted || reason == run.ReasonExitError
+	}
+	return slices.Contains(policy.On, reason)
+}
+
+// retryIsFutile reports whether the manifest forbids another attempt, or the namespace the memory that it would need.
+func (r *execution) retryIsFutile() bool {
+	verdict := r.Attempt.Report
+	return verdict.Fatal || r.spec.Retry.MemoryFactor > 1 && atCeiling(verdict.Killed)
+}
+
+func atCeiling(killed wire.Killed) bool { return killed.Max > 0 && killed.Bytes >= killed.Max }
 
 // showVerdict shows the attempt's verdict as the run's, unless another attempt is to follow.
 func (r *execution) showVerdict(ctx workflow.Context) {
@@ -58,9 +71,14 @@ func (r *execution) retryOrFinish(ctx workflow.Context) {
 		return
 	}
 	last := r.Attempt
+	abandons := last.leftLostPods && r.spec.Retry.AbandonLostPods
+	if last.leftLostPods && !abandons {
+		r.awaitLostPods(ctx)
+	}
 	teardown := r.status.Status().Teardown
 	leftRunning := teardown.State == run.TeardownSkipped && !last.Report.Finished && len(teardown.Remaining) > 0
-	if leftRunning || teardown.State == run.TeardownIncomplete {
+	canceledMeanwhile := last.leftLostPods && r.canceled()
+	if (leftRunning || teardown.State == run.TeardownIncomplete) && !abandons && !canceledMeanwhile {
 		r.status.Warn(fmt.Sprintf("there is no attempt %d, because %s %s may still run", last.Number+1, last.Ref.Kind, last.Ref.Name))
 		r.status.Show(last.Report, now(ctx))
 		return
@@ -74,6 +92,12 @@ func (r *execution) retryOrFinish(ctx workflow.Context) {
 		return
 	}
 
+	if abandons {
+		r.abandon(teardown.Remaining)
+	}
+	if teardown.State == run.TeardownRetained {
+		r.Kept = append(r.Kept, keptAttempt{Ref: last.Ref, AwaitsStore: last.awaitsStore})
+	}
 	r.growMemory(last.Report.Killed)
 	r.Queued = max(r.Queued, last.Report.Memory.Queued)
 	r.Attempt = attempt{Number: last.Number + 1, Report: wire.Report{Phase: run.Pending, Since: now(ctx)}}
@@ -92,7 +116,8 @@ func (r *execution) growMemory(killed wire.Killed) {
 	if r.Grown == nil {
 		r.Grown = map[string]int64{}
 	}
-	r.Grown[killed.Template] = grow(killed.Bytes, r.spec.Retry)
+	grown := grow(killed.Bytes, r.spec.Retry)
+	r.Grown[killed.Template] = min(grown, cmp.Or(killed.Max, grown))
 }
 
 // grow returns the memory for a killed container's next attempt, in whole MiB.

@@ -153,6 +153,9 @@ var (
 
 func TestPaths(t *testing.T) {
 	once := run.Retry{Max: 1}
+	fatal, behindItself := exited, noQuota
+	fatal.Fatal = true
+	behindItself.CountQuota = true
 	for name, c := range map[string]struct {
 		spec              run.Spec
 		refusals, reports []wire.Report
@@ -173,10 +176,19 @@ func TestPaths(t *testing.T) {
 			spec: run.Spec{Timeouts: run.Timeouts{Start: minute}}, refusals: slices.Repeat([]wire.Report{offline}, 99),
 			reason: run.ReasonStartTimeout, path: strings.Repeat("submit ", 7) + "record",
 		},
-		"a retry follows the teardown":        {spec: run.Spec{Retry: once}, reports: []wire.Report{exited, success}, reason: run.ReasonCompleted, path: "submit await Retained submit await Deleted record"},
-		"retries run out":                     {spec: run.Spec{Retry: once}, reports: []wire.Report{exited, exited}, reason: run.ReasonExitError, path: "submit await Retained submit await Retained record"},
-		"another reason is not retried":       {spec: run.Spec{Retry: once}, reports: []wire.Report{failure(run.ReasonOOMKilled, true)}, reason: run.ReasonOOMKilled, path: "submit await Retained record"},
-		"nor is an attempt that would not go": {spec: run.Spec{Retry: once}, reports: []wire.Report{exited}, stuck: true, reason: run.ReasonExitError, path: "submit await Retained record"},
+		"a retry follows the teardown":          {spec: run.Spec{Retry: once}, reports: []wire.Report{exited, success}, reason: run.ReasonCompleted, path: "submit await Retained submit await Deleted record"},
+		"retries run out":                       {spec: run.Spec{Retry: once}, reports: []wire.Report{exited, exited}, reason: run.ReasonExitError, path: "submit await Retained submit await Retained record"},
+		"another reason is not retried":         {spec: run.Spec{Retry: once}, reports: []wire.Report{failure(run.ReasonOOMKilled, true)}, reason: run.ReasonOOMKilled, path: "submit await Retained record"},
+		"nor is an attempt that would not go":   {spec: run.Spec{Retry: once}, reports: []wire.Report{exited}, stuck: true, reason: run.ReasonExitError, path: "submit await Retained record"},
+		"nor one that its manifest calls final": {spec: run.Spec{Retry: once}, reports: []wire.Report{fatal}, reason: run.ReasonExitError, path: "submit await Retained record"},
+		"a kept attempt makes room in a quota": {
+			spec: run.Spec{Retry: once}, reports: []wire.Report{exited, behindItself, success},
+			reason: run.ReasonCompleted, path: "submit await Retained submit await Deleted await Deleted record",
+		},
+		"but not in one that does not count it": {
+			spec: run.Spec{Retry: once}, reports: []wire.Report{exited, noQuota, success},
+			reason: run.ReasonCompleted, path: "submit await Retained submit await await Deleted record",
+		},
 		"nor one that was left and may run": {
 			spec: run.Spec{Retry: once, Cleanup: run.CleanupNever}, reports: []wire.Report{failure(run.ReasonDisrupted, false)},
 			reason: run.ReasonDisrupted, path: "submit await Skipped record",

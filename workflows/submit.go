@@ -31,6 +31,7 @@ func (r *execution) submit(ctx workflow.Context) error {
 		}
 		r.callSubmit(ctx, r.submitInput())
 		if !a.hasWorkload() && !a.hasVerdict() && a.Tries > 0 {
+			r.makeRoom(ctx)
 			r.pauseOrTimeOut(ctx)
 		}
 	}

@@ -11,6 +11,9 @@ const (
 	escapesSignals   = "escapes-signals"
 	keepsCron        = "keeps-cron"
 	skipsIndexUpdate = "skips-index-update"
+	sparesRetry      = "spares-retry"
+	outlastsLostPods = "outlasts-lost-pods"
+	givesUpKept      = "gives-up-kept-attempt"
 )
 
 // takesNewPath is false only in the replay of a history that came this way before the path existed.

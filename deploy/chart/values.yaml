@@ -46,7 +46,9 @@ rbac:
   jobset: false
   # Tell Kueue's queueing, preemption and rejection apart.
   kueue: false
-  # Read nodes, to tell a full cluster from a pod that no node could hold. This right is cluster-wide.
+  # Read LimitRanges, so that --memory-factor stays within them.
+  limitRanges: true
+  # Read nodes, DaemonSets and volumes, to tell a full cluster from a pod that no node could hold. These rights are cluster-wide.
   nodes: false
   # Create the Secrets in a manifest, and read Secrets for secretPolicy.
   secrets: false

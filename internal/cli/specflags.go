@@ -86,6 +86,8 @@ func (f *specFlags) defineRetry() {
 		"retry OOMKilled too, with the killed container's memory multiplied by this `FACTOR`")
 	define(f, "memory-max", "retry.memoryMax", parseText, func(s *run.Spec, v string) { s.Retry.MemoryMax = v },
 		"`QUANTITY` past which that memory does not grow, such as 64Gi")
+	define(f, "abandon-lost-pods", "retry.abandonLostPods", parseBool, func(s *run.Spec, on bool) { s.Retry.AbandonLostPods = on },
+		"retry without proof that a pod on a lost node has stopped, so that both attempts may run at once", toggle)
 }
 
 // define adds a flag that parses its value at once and edits a field later.

@@ -78,7 +78,10 @@ func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) 
 	}
 
 	teardown, teardownErr := c.tearDownAll(ctx, request)
-	status.Teardown = teardown
+	if isTheRuns && last.Ref.Attempt >= len(status.Attempts) {
+		status = runstatus.WithLastWords(status, teardown.LastWords)
+	}
+	status.Teardown = teardown.Teardown
 	result := Result{Status: status, TeardownErr: teardownErr}
 	if !isTheRuns || teardown.State == run.TeardownIncomplete {
 		return result, nil
@@ -174,14 +177,13 @@ func (c *Closer) lateEvidence(ctx context.Context, ref wire.Ref) (wire.Evidence,
 }
 
 // tearDownAll takes every attempt to its goal, even if one does not get there.
-func (c *Closer) tearDownAll(ctx context.Context, request Request) (run.Teardown, error) {
-	var latest run.Teardown
+func (c *Closer) tearDownAll(ctx context.Context, request Request) (wire.TeardownResult, error) {
+	var latest wire.TeardownResult
 	var remaining []string
 	var errs []error
 	for _, in := range request.Attempts {
-		limited, cancel := context.WithTimeout(ctx, request.Patience)
-		done, err := tearDown(limited, c.Cluster, in, func(string) {})
-		cancel()
+		in.LastWords = c.Store != nil // there is nowhere else to keep them
+		done, err := c.tearDownBy(ctx, in, time.Now().Add(request.Patience), func(string) {})
 		latest = done
 		if done.State == run.TeardownIncomplete {
 			remaining = append(remaining, done.Remaining...)
@@ -189,7 +191,7 @@ func (c *Closer) tearDownAll(ctx context.Context, request Request) (run.Teardown
 		}
 	}
 	if len(errs) > 0 {
-		return run.Teardown{State: run.TeardownIncomplete, Remaining: remaining}, errors.Join(errs...)
+		latest.Teardown = run.Teardown{State: run.TeardownIncomplete, Remaining: remaining}
 	}
-	return latest, nil
+	return latest, errors.Join(errs...)
 }

@@ -37,10 +37,13 @@ func TestATerminatedRunHasItsEvidenceStoredBeforeAnythingIsDeleted(t *testing.T)
 		b.cluster.PutJob(objecttest.Running())
 		records := b.withStore()
 		b.expectCapture(wire.Evidence{Tails: lastWords})
+		afterSIGTERM := []run.LogTail{{Pod: "pod", Container: "main", Text: "last words, checkpoint saved"}}
+		b.expectLastWords(t, afterSIGTERM)
 
 		result, err := b.CloseOut(t.Context(), terminated())
 
 		require.NoError(t, err)
+		assert.Equal(t, afterSIGTERM, records.latest().LogTail)
 		assert.Equal(t, []int{2, 0}, records.objects)
 		assert.Equal(t, lastWords, records.written[0].LogTail)
 		assert.Equal(t, run.TeardownDeleted, records.latest().Teardown.State)
@@ -68,6 +71,7 @@ func TestARunThatWasTerminatedBeforeItHadAStatusIsRecordedUnderItsID(t *testing.
 		b.cluster.PutJob(objecttest.Running())
 		records := b.withStore()
 		b.expectCapture(wire.Evidence{})
+		b.expectLastWords(t, nil)
 		request := deleting(runstatus.Terminated(run.Status{}, time.Now()))
 
 		_, err := b.CloseOut(t.Context(), request)
@@ -84,6 +88,9 @@ func TestARecordThatTheStoreRefusesIsHandedOnBeforeAnythingIsDeleted(t *testing.
 				b.cluster.PutJob(objecttest.Running())
 				b.withStore().err = objecttest.ErrUnanswered
 				b.expectFailedSave(refuses)
+				if handOver == nil {
+					b.expectLastWords(t, nil)
+				}
 				var later run.Status
 				b.RecordLater = func(_ context.Context, status run.Status) error {
 					later = status

@@ -33,6 +33,7 @@ type Cluster interface {
 // Logs is what closing out needs of a [logs.Keeper].
 type Logs interface {
 	Hold(ref wire.Ref) (release func())
+	FollowToTheEnd(ctx context.Context, ref wire.Ref, sources logs.Sources) (done func())
 	Tail(ctx context.Context, ref wire.Ref, sources logs.Sources) wire.Evidence
 	Save(ctx context.Context, ref wire.Ref, sources logs.Sources) (location string, warnings []string, err error)
 	Forget(ref wire.Ref)

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/stretchr/testify/assert"
 	"go.uber.org/mock/gomock"
 
 	"github.com/runtender/runtender/internal/logs"
@@ -104,6 +105,18 @@ func (b *bench) expectCapture(tails ...wire.Evidence) {
 		calls = append(calls, b.logs.Save(anything, ref, anything).Return("file:///logs", nil, nil))
 	}
 	gomock.InOrder(append(calls, b.logs.Forget(ref))...)
+}
+
+// expectLastWords expects the logs to be followed from before the first delete, and saved after the last.
+func (b *bench) expectLastWords(t *testing.T, tails []run.LogTail) {
+	t.Helper()
+	gomock.InOrder(
+		b.logs.Hold(ref).Return(func() {}),
+		b.logs.FollowToTheEnd(anything, ref, anything).Do(func(context.Context, wire.Ref, logs.Sources) { assert.Empty(t, b.cluster.Writes()) }).Return(func() {}),
+		b.logs.Tail(anything, ref, anything).Return(wire.Evidence{Tails: tails}),
+		b.logs.Save(anything, ref, anything),
+		b.logs.Forget(ref),
+	)
 }
 
 func (b *bench) putFailedJob() {

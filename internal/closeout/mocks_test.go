@@ -42,6 +42,20 @@ func (m *MockLogs) EXPECT() *MockLogsMockRecorder {
 	return m.recorder
 }
 
+// FollowToTheEnd mocks base method.
+func (m *MockLogs) FollowToTheEnd(ctx context.Context, ref wire.Ref, sources logs.Sources) func() {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "FollowToTheEnd", ctx, ref, sources)
+	ret0, _ := ret[0].(func())
+	return ret0
+}
+
+// FollowToTheEnd indicates an expected call of FollowToTheEnd.
+func (mr *MockLogsMockRecorder) FollowToTheEnd(ctx, ref, sources any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "FollowToTheEnd", reflect.TypeOf((*MockLogs)(nil).FollowToTheEnd), ctx, ref, sources)
+}
+
 // Forget mocks base method.
 func (m *MockLogs) Forget(ref wire.Ref) {
 	m.ctrl.T.Helper()

@@ -9,10 +9,13 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/object"
 	"github.com/runtender/runtender/internal/wire"
@@ -29,30 +32,37 @@ const (
 )
 
 // TearDown works towards in.Goal until it is reached, or until the deadline unless that is zero.
-// At the deadline the result is Incomplete, and names what remains. Its only error is that of ctx.
+// At the deadline the result is Incomplete, and names what remains. So it is as soon as all that remains
+// waits for nodes that do not answer. Its only error is that of ctx.
 func (c *Closer) TearDown(ctx context.Context, in wire.TeardownInput, deadline time.Time, progress func(string)) (wire.TeardownResult, error) {
+	result, err := c.tearDownBy(ctx, in, deadline, progress)
+	if result.State == run.TeardownIncomplete && ctx.Err() != nil {
+		return wire.TeardownResult{}, ctx.Err()
+	}
+	if err != nil {
+		result.Error = clip.Text(err.Error())
+	}
+	c.Metrics.ToreDown(result.State)
+	c.Log.With(in.Ref.LogAttrs()...).Info("torn down", "state", result.State, "remaining", result.Remaining)
+	return result, nil
+}
+
+// tearDownBy returns, with a result that is Incomplete, the last error if there was one.
+func (c *Closer) tearDownBy(ctx context.Context, in wire.TeardownInput, deadline time.Time, progress func(string)) (wire.TeardownResult, error) {
 	limited := ctx
 	if !deadline.IsZero() {
 		var cancel context.CancelFunc
 		limited, cancel = context.WithDeadline(ctx, deadline)
 		defer cancel()
 	}
-	done, err := tearDown(limited, c.Cluster, in, progress)
-	if done.State == run.TeardownIncomplete && ctx.Err() != nil {
-		return wire.TeardownResult{}, ctx.Err()
-	}
-	result := wire.TeardownResult{Teardown: done}
-	if err != nil {
-		result.Error = clip.Text(err.Error())
-	}
-	c.Metrics.ToreDown(done.State)
-	c.Log.With(in.Ref.LogAttrs()...).Info("torn down", "state", done.State, "remaining", done.Remaining)
-	return result, nil
+	lastWords := c.listen(limited, in)
+	result, err := tearDown(limited, c.Cluster, in, progress)
+	result.LastWords = lastWords(ctx)
+	return result, err
 }
 
-// tearDown makes passes until the goal is reached or ctx ends. In the second case the result is
-// Incomplete, and comes with the last error, if there was one.
-func tearDown(ctx context.Context, cluster Cluster, in wire.TeardownInput, progress func(string)) (run.Teardown, error) {
+// tearDown makes passes until the goal is reached, only lost pods are left, or ctx ends.
+func tearDown(ctx context.Context, cluster Cluster, in wire.TeardownInput, progress func(string)) (wire.TeardownResult, error) {
 	t := &teardown{cluster: cluster, view: cluster.View(), in: in, deleted: map[types.UID]bool{}}
 	defer t.view.Close()
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Cap: 5 * time.Second, Steps: math.MaxInt32}
@@ -71,6 +81,9 @@ func tearDown(ctx context.Context, cluster Cluster, in wire.TeardownInput, progr
 		if len(left) > 0 {
 			remaining = abridge(left)
 		}
+		if err == nil && t.onlyLost {
+			return wire.TeardownResult{Teardown: run.Teardown{State: run.TeardownIncomplete, Remaining: remaining}, OnlyLost: true}, nil
+		}
 		if ctx.Err() == nil || lastErr == nil {
 			lastErr = err
 		}
@@ -84,7 +97,7 @@ func tearDown(ctx context.Context, cluster Cluster, in wire.TeardownInput, progr
 			sleep(ctx, backoff.Step())
 		}
 	}
-	return run.Teardown{State: run.TeardownIncomplete, Remaining: remaining}, lastErr
+	return wire.TeardownResult{Teardown: run.Teardown{State: run.TeardownIncomplete, Remaining: remaining}}, lastErr
 }
 
 // teardown is one attempt on its way to a goal.
@@ -96,14 +109,16 @@ type teardown struct {
 	deleted map[types.UID]bool
 	// leftRunning names what a skipped teardown leaves that may still run.
 	leftRunning []string
+	// onlyLost is true if the last pass found nothing but what waits for nodes that do not answer.
+	onlyLost bool
 }
 
-func (t *teardown) result() run.Teardown {
+func (t *teardown) result() wire.TeardownResult {
 	result := run.Teardown{State: t.in.Goal, RetainUntil: t.in.RetainUntil, Remaining: abridge(t.leftRunning)}
 	if t.in.Goal != run.TeardownSkipped {
 		result.CompletedAt = time.Now().UTC()
 	}
-	return result
+	return wire.TeardownResult{Teardown: result}
 }
 
 // watchesSuffice reports whether the commonest teardown can do without live reads: the workload
@@ -159,7 +174,28 @@ func (t *teardown) pass(ctx context.Context, r object.Reader) ([]string, error) 
 	if err == nil && len(p.await) == 0 && t.in.Goal != run.TeardownDeleted {
 		err = t.retain(ctx, inventory)
 	}
+	t.onlyLost = t.heldByLostNodes(ctx, p.await)
 	return describe(p.await), err
+}
+
+// heldByLostNodes reports whether objects can go only when a node that does not answer is back, which may be never.
+func (t *teardown) heldByLostNodes(ctx context.Context, objects []object.Meta) bool {
+	var pods []*corev1.Pod
+	for _, o := range objects {
+		pod, isPod := o.Object.(*corev1.Pod)
+		waitsForItsPods := slices.Equal(o.GetFinalizers(), []string{metav1.FinalizerDeleteDependents})
+		switch {
+		case t.in.AwaitLost, !o.Deleting(), !isPod && !waitsForItsPods:
+			return false
+		case isPod:
+			pods = append(pods, pod)
+		}
+	}
+	hosts := kind.Hosts(ctx, t.view, pods)
+	return len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		since := diagnose.LostSince(pod, hosts[pod.Spec.NodeName])
+		return since.IsZero() || since.After(time.Now())
+	})
 }
 
 // awaitWatches waits until the watches show that another pass has work, or that all has gone.
@@ -169,7 +205,7 @@ func (t *teardown) awaitWatches(ctx context.Context) (allGone bool) {
 	for {
 		inventory, err := t.inventory(ctx, t.view)
 		p := planFor(t.in, inventory, t.deleted)
-		if err != nil || len(p.delete) > 0 {
+		if err != nil || len(p.delete) > 0 || t.heldByLostNodes(ctx, p.await) {
 			return false
 		}
 		if len(p.await) == 0 {

@@ -103,3 +103,20 @@ func TestATeardownWhoseContextEndsIsNotIncomplete(t *testing.T) {
 		assert.ErrorIs(t, err, context.DeadlineExceeded, "another worker is to go on with it")
 	})
 }
+
+func TestATeardownWaitsForALostPodOnlyIfItIsAskedTo(t *testing.T) {
+	for awaitLost, want := range map[bool]time.Duration{false: 0, true: time.Minute} {
+		onBench(t, func(t *testing.T, b *bench) {
+			b.cluster.PutJob(objecttest.Running())
+			b.cluster.Put(object.Pod, "pod", "metadata: {finalizers: [the/kubelet]}",
+				`status: {conditions: [{type: Ready, status: "False", lastTransitionTime: "1999-01-01T00:00:00Z"}, {type: ContainersReady, status: "True"}]}`)
+			began := time.Now()
+
+			result := b.tearDown(t, wire.TeardownInput{Ref: ref, Goal: run.TeardownDeleted, AwaitLost: awaitLost})
+
+			assert.Equal(t, run.TeardownIncomplete, result.State)
+			assert.Equal(t, !awaitLost, result.OnlyLost)
+			assert.InDelta(t, want, time.Since(began), float64(time.Second))
+		})
+	}
+}

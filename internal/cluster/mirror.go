@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/object"
 )
 
@@ -78,7 +79,7 @@ func (m *mirror) apply(before, after any) {
 func (m *mirror) rememberIfPod(deleted metav1.Object) {
 	at := m.topicOf(deleted)
 	pod, isPod := deleted.(*corev1.Pod)
-	if !isPod || pod.Status.Phase == corev1.PodSucceeded || len(m.departed[at]) >= maxDeparted {
+	if !isPod || diagnose.FinishedUndisturbed(pod) || len(m.departed[at]) >= maxDeparted {
 		return
 	}
 	m.departed[at] = append(m.departed[at], pod)

@@ -61,7 +61,7 @@ func (v *view) Read(ctx context.Context, from object.AnySource, namespace, key s
 		w.mirror.follow(at, v)
 	}
 	if err := w.ready(ctx); err != nil {
-		if forOneRun {
+		if needed := forOneRun && !from.Query().Context; needed {
 			w.retryNow()
 		}
 		return nil, err

@@ -64,6 +64,16 @@ func (c *Client) CreateEvent(ctx context.Context, event *corev1.Event) error {
 	return nil
 }
 
+// NamespaceIsGoing reports whether a namespace is known to have been deleted. It tries a dry run of
+// an Event there, which takes no right that a worker may lack.
+func (c *Client) NamespaceIsGoing(ctx context.Context, namespace string) bool {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	probe := &corev1.Event{ObjectMeta: metav1.ObjectMeta{GenerateName: agent + "-"}, InvolvedObject: corev1.ObjectReference{Namespace: namespace}}
+	_, err := c.Typed.CoreV1().Events(namespace).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || apierrors.IsNotFound(err)
+}
+
 // Delete deletes this very object and, in the background, what it owns. Pods get their grace
 // period. It is no error if the object has gone, or another has taken its name.
 func (c *Client) Delete(ctx context.Context, target object.Meta) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,23 +13,25 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/runtender/runtender/internal/clip"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
 
 const (
 	maxRemembered = 16
-	exitKilled    = 137
-	exitStopped   = 143
+	// deletedForTaint is the reason of the disruption with which Kubernetes gives up on a pod's node.
+	deletedForTaint = "DeletionByTaintManager"
 )
+
+// ownStorageLimit is the only sign that the kubelet evicted a pod for its own limit, and not for the node's pressure.
+var ownStorageLimit = regexp.MustCompile(`Usage of EmptyDir volume .* exceeds the limit|exceeds the total limit of containers|exceeded its local ephemeral storage limit`)
 
 // HintDisrupted is the way out of any disruption.
 const HintDisrupted = "run it again, or pass --retries to have that done for you"
 
-// PodFailures returns how each pod failed, the earliest first, and the ones to remember because
+// podFailures returns how each pod failed, the earliest first, and the ones to remember because
 // their pod may go or start again.
-func (s Surroundings) PodFailures(remembered []wire.Failure) (all, remember []wire.Failure) {
+func (s Surroundings) podFailures(remembered []wire.Failure) (all, remember []wire.Failure) {
 	byPod := map[string]wire.Failure{}
 	fleeting := map[string]bool{}
 	for _, failure := range remembered {
@@ -41,6 +44,8 @@ func (s Surroundings) PodFailures(remembered []wire.Failure) (all, remember []wi
 		failure, failed := s.podFailure(pod, gone)
 		if known, seen := byPod[uid]; failed && (!seen || saysMore(failure, known)) {
 			byPod[uid] = failure
+		} else if !failed && known.ExitCode == nil && pod.Status.Phase == corev1.PodSucceeded {
+			delete(byPod, uid) // it had finished before it was disrupted
 		}
 		going := gone || pod.DeletionTimestamp != nil
 		restarts := pod.Spec.RestartPolicy != corev1.RestartPolicyNever || Active(pod) && failure.Deaths > 1
@@ -65,7 +70,7 @@ func saysMore(newer, known wire.Failure) bool {
 }
 
 func (s Surroundings) podFailure(pod *corev1.Pod, gone bool) (wire.Failure, bool) {
-	if pod.Status.Phase == corev1.PodSucceeded && pod.DeletionTimestamp == nil {
+	if FinishedUndisturbed(pod) {
 		return wire.Failure{}, false
 	}
 	deletedAt := DeletionTime(pod)
@@ -82,8 +87,13 @@ func (s Surroundings) podFailure(pod *corev1.Pod, gone bool) (wire.Failure, bool
 	crashedFirst := crashed && pod.Spec.RestartPolicy == corev1.RestartPolicyNever && failure.At.Before(disruption.LastTransitionTime.Time)
 	verdict := wire.Cause{Reason: run.ReasonDisrupted, Hint: HintDisrupted}
 	switch {
+	case pod.Status.Reason == "Evicted" && ownStorageLimit.MatchString(pod.Status.Message):
+		verdict = wire.Cause{
+			Reason: run.ReasonStorageExceeded, Hint: "raise that limit, or write less to the node's disk",
+			Message: fmt.Sprintf("pod %s was evicted for its own storage limit: %s", pod.Name, strings.TrimRight(pod.Status.Message, ". ")),
+		}
 	case disruption.Status == corev1.ConditionTrue && ending && !crashedFirst:
-		verdict.Message = fmt.Sprintf("pod %s %s: %s", pod.Name, disrupted(disruption.Reason), cmp.Or(disruption.Message, disruption.Reason))
+		verdict.Message = fmt.Sprintf("pod %s %s: %s", pod.Name, disrupted(pod, disruption.Reason), cmp.Or(disruption.Message, disruption.Reason))
 		failure.At = disruption.LastTransitionTime.Time
 	case pod.Status.Reason == "DeadlineExceeded":
 		verdict = wire.Cause{
@@ -94,10 +104,12 @@ func (s Surroundings) podFailure(pod *corev1.Pod, gone bool) (wire.Failure, bool
 		verdict.Message = fmt.Sprintf("node %s ended pod %s (%s): %s", pod.Spec.NodeName, pod.Name, pod.Status.Reason, pod.Status.Message)
 	case crashed:
 		return failure, true
-	case (gone || !deletedAt.IsZero()) && !succeededBy(pod, deletedAt):
+	case gone || !deletedAt.IsZero():
 		verdict.Message = fmt.Sprintf("pod %s was deleted before it finished", pod.Name)
 		failure.At = deletedAt
 		failure.Deleted = true
+	case pod.Status.Phase == corev1.PodFailed && state(pod) == containerVanished:
+		verdict.Message = fmt.Sprintf("node %s lost the containers of pod %s, as it does when it is reset", pod.Spec.NodeName, pod.Name)
 	default:
 		return wire.Failure{}, false
 	}
@@ -107,8 +119,13 @@ func (s Surroundings) podFailure(pod *corev1.Pod, gone bool) (wire.Failure, bool
 	return failure, true
 }
 
-func succeededBy(pod *corev1.Pod, deletedAt time.Time) bool {
-	return pod.Status.Phase == corev1.PodSucceeded && ExitedAt([]*corev1.Pod{pod}).Before(deletedAt)
+// FinishedUndisturbed reports whether a pod succeeded before anything told it to stop.
+func FinishedUndisturbed(pod *corev1.Pod) bool {
+	toldAt := DeletionTime(pod)
+	if disruption := condition(pod, corev1.DisruptionTarget); disruption.Status == corev1.ConditionTrue {
+		toldAt = Earliest(toldAt, disruption.LastTransitionTime.Time)
+	}
+	return pod.Status.Phase == corev1.PodSucceeded && (toldAt.IsZero() || ExitedAt([]*corev1.Pod{pod}).Before(toldAt))
 }
 
 // DeletionTime returns when a pod's deletion was asked for, not when its grace period ends.
@@ -123,14 +140,14 @@ func DeletionTime(pod *corev1.Pod) time.Time {
 	return at
 }
 
-func disrupted(reason string) string {
+func disrupted(pod *corev1.Pod, reason string) string {
 	switch reason {
 	case "EvictionByEvictionAPI", corev1.PodReasonTerminationByKubelet:
 		return "was evicted"
 	case corev1.PodReasonPreemptionByScheduler:
 		return "was preempted"
-	case "DeletionByTaintManager", "DeletionByPodGC":
-		return "lost its node"
+	case deletedForTaint, "DeletionByPodGC":
+		return "lost its node " + pod.Spec.NodeName
 	default:
 		return "was disrupted"
 	}
@@ -158,65 +175,4 @@ func (s Surroundings) containerFailure(pod *corev1.Pod, deletedAt time.Time) (fi
 		}
 	}
 	return first, found
-}
-
-// KilledByDeletion reports whether a container ended only because its pod was deleted.
-func KilledByDeletion(ended *corev1.ContainerStateTerminated, deletedAt time.Time) bool {
-	if ended.Reason == "ContainerStatusUnknown" {
-		return true
-	}
-	signaled := (ended.ExitCode == exitKilled || ended.ExitCode == exitStopped) && ended.Reason != "OOMKilled"
-	return !deletedAt.IsZero() && (ended.FinishedAt.After(deletedAt) || signaled && ended.FinishedAt.Time.Equal(deletedAt))
-}
-
-func couldNotRun(ended *corev1.ContainerStateTerminated) bool {
-	return ended.Reason == "StartError" || ended.Reason == "ContainerCannotRun"
-}
-
-// Output returns a container's termination message, unless that is the runtime's own error.
-func Output(ended *corev1.ContainerStateTerminated) string {
-	if ended == nil || couldNotRun(ended) {
-		return ""
-	}
-	return ended.Message
-}
-
-// Exited explains a container's failing exit.
-func (s Surroundings) Exited(pod *corev1.Pod, container string, ended *corev1.ContainerStateTerminated) wire.Cause {
-	isInit := slices.ContainsFunc(pod.Status.InitContainerStatuses, func(status corev1.ContainerStatus) bool { return status.Name == container })
-	who := fmt.Sprintf("container %s of pod %s", container, pod.Name)
-	if isInit {
-		who = "init " + who
-	}
-	cause := wire.Cause{
-		Reason: run.ReasonExitError, ExitCode: new(ended.ExitCode), Container: wire.Container{Pod: pod.Name, Name: container},
-		Message: fmt.Sprintf("%s exited with code %d", who, ended.ExitCode), Hint: "its log says why",
-	}
-	switch {
-	case ended.Reason == "OOMKilled":
-		resources := specOf(pod, container).Resources
-		memory := resources.Limits.Memory()
-		cause.Reason, cause.Message = run.ReasonOOMKilled, fmt.Sprintf("%s was killed at its %s memory limit", who, memory)
-		cause.Hint = "raise the limit, or pass --retries 2 --retry-on OOMKilled --memory-factor 2"
-		if memory.IsZero() {
-			memory = resources.Requests.Memory()
-			cause.Message, cause.Hint = who+" was killed when its node or pod ran out of memory", "request the memory that it needs"
-		}
-		cause.Killed = wire.Killed{Template: wire.GroupContainer(s.group(pod), container), Bytes: memory.Value()}
-		return cause
-	case couldNotRun(ended):
-		// The runtime's layers each add a prefix; the last one is the cause.
-		_, answer, found := strings.Cut(ended.Message, "unable to start container process: ")
-		if !found {
-			answer = ended.Message
-		}
-		cause.Reason, cause.Hint = run.ReasonStartError, "check that the command exists in the image and may be run"
-		cause.Message = fmt.Sprintf("%s could not run its command: %s", who, clip.Text(strings.TrimSuffix(answer, ": unknown")))
-	case ended.ExitCode == exitKilled:
-		cause.Hint = "137 is SIGKILL: look for a failed liveness probe, or a process that ran out of memory"
-	}
-	if isInit {
-		cause.Reason = run.ReasonInitFailed
-	}
-	return cause
 }

@@ -11,12 +11,8 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-const (
-	// Resolution is that of Kubernetes's timestamps, which are cut to the second.
-	Resolution = time.Second
-	// maxGap is how long a problem may be out of sight, as while a pod is replaced, and still be the same one.
-	maxGap = time.Minute
-)
+// Resolution is that of Kubernetes's timestamps, which are cut to the second.
+const Resolution = time.Second
 
 // Judgement is a report, and when to look again even if nothing changes.
 type Judgement struct {
@@ -31,18 +27,19 @@ func Judge(r Reading, last wire.Report, limits wire.Limits, now time.Time) Judge
 		return Judgement{Report: last}
 	}
 	j := judge{reading: r, limits: limits, now: now}
-	j.Report = wire.Report{Generation: cmp.Or(r.Generation, last.Generation), Pods: r.Pods, Memory: last.Memory}
+	j.Report = wire.Report{Generation: cmp.Or(r.Generation, last.Generation), Pods: r.Pods, Warnings: r.Warnings, Memory: last.Memory}
 	j.Memory.Failures = r.Failures
 	j.Memory.StartedAt = cmp.Or(j.Memory.StartedAt, r.RunningSince)
 
 	j.enterPhase()
 	j.weighProblems()
+	j.noteObstacle()
 	if ended := j.outcome(); ended != nil {
 		j.conclude(ended)
 	} else {
 		j.weighTimeouts()
 	}
-	j.Message, j.Warnings = clip.Text(j.Message), clip.Warnings(r.Warnings)
+	j.Message, j.Warnings = clip.Text(j.Message), clip.Warnings(j.Warnings)
 	return j.Judgement
 }
 
@@ -51,6 +48,8 @@ type judge struct {
 	reading Reading
 	limits  wire.Limits
 	now     time.Time
+	// workIsDone is true while the attempt waits out a grace only to succeed.
+	workIsDone bool
 }
 
 // enterPhase sets the phase that the attempt is in, or was last in, and accounts for the one it left.
@@ -69,8 +68,8 @@ func (j *judge) enterPhase() {
 		phase = run.Running // between two pods of one Job
 	}
 	if phase != m.Phase || resumed && phase != run.Queued {
-		if since.Before(m.Since.Add(-Resolution)) || since.IsZero() {
-			since = j.now // the cluster's timestamp is of an earlier stretch
+		if !j.marksTheChange(since, phase, resumed) {
+			since = j.now
 		}
 		since = Latest(since, m.Since)
 		switch spent := run.Duration(since.Sub(m.Since)); {
@@ -84,60 +83,19 @@ func (j *judge) enterPhase() {
 	j.Phase, j.Since = m.Phase, m.Since
 }
 
-// weighProblems keeps each problem's period, and shows the one that fails first.
-func (j *judge) weighProblems() {
-	r, before := j.reading, j.Memory.Problems
-	periods := map[run.Reason]wire.ProblemPeriod{}
-	var worst *Finding
-	for _, problem := range r.Problems {
-		since := cmp.Or(problem.Since, j.now)
-		if period, ok := before[problem.Reason]; ok && j.recent(period) {
-			since = Earliest(since, period.Since)
-		}
-		periods[problem.Reason] = wire.ProblemPeriod{Since: Earliest(since, periods[problem.Reason].Since)}
-		if failsAt := since.Add(j.grace(problem)); worst == nil || failsAt.Before(j.FailsAt) {
-			problem.Since, worst, j.FailsAt = since, &problem, failsAt
-		}
+// marksTheChange reports whether a timestamp of the cluster's is that of the step into a phase, and not of an earlier one.
+func (j *judge) marksTheChange(at time.Time, phase run.Phase, resumed bool) bool {
+	r, m := j.reading, j.Memory
+	switch {
+	case at.IsZero(), at.Before(m.Since.Add(-Resolution)):
+		return false
+	case r.Elsewhere && phase == run.Running: // its status does not say when the pods started
+		return false
+	case m.Phase == run.Queued && !resumed: // nothing records when a gate was lifted, or a wait became hopeless
+		return !r.Unplaced && at.After(m.Since)
+	default:
+		return true
 	}
-	// A problem is over once the workload runs or goes back to its queue. Until then it may only be between pods.
-	if r.Waiting == nil && (j.Phase != run.Running || !r.IdleSince.IsZero()) {
-		for reason, period := range before {
-			if _, present := periods[reason]; !present && j.recent(period) {
-				periods[reason] = wire.ProblemPeriod{Since: period.Since, GoneAt: cmp.Or(period.GoneAt, j.now)}
-			}
-		}
-	}
-	j.Memory.Problems = nil
-	if len(periods) > 0 {
-		j.Memory.Problems = periods
-	}
-	if worst == nil || r.Outcome != nil {
-		j.FailsAt = time.Time{}
-		return
-	}
-	j.Cause = worst.Cause
-	if j.expired(j.FailsAt) {
-		if grace := j.grace(*worst); grace > 0 {
-			worst.Message += fmt.Sprintf(" (waited %s)", run.Duration(grace))
-		}
-		j.conclude(Failed(worst.Cause, j.now))
-	}
-}
-
-func (j *judge) recent(period wire.ProblemPeriod) bool {
-	return period.GoneAt.IsZero() || j.now.Sub(period.GoneAt) < maxGap
-}
-
-func (j *judge) grace(problem Finding) time.Duration {
-	if problem.Grace == 0 {
-		return 0
-	}
-	for _, key := range []run.Reason{problem.Reason, run.AllReasons} {
-		if grace, ok := j.limits.Grace[key]; ok {
-			return time.Duration(grace)
-		}
-	}
-	return problem.Grace
 }
 
 // outcome returns the workload's own outcome once it counts. One that came after the run timeout
@@ -158,7 +116,7 @@ func (j *judge) outcome() *Outcome {
 
 func (j *judge) weighTimeouts() {
 	r, limits := j.reading, j.limits
-	if j.Phase.Final() || r.Outcome != nil {
+	if j.Phase.Final() || r.Outcome != nil || j.workIsDone {
 		return
 	}
 	if deadline, ok := j.runDeadline(); ok && j.expired(deadline) {
@@ -181,7 +139,7 @@ func (j *judge) weighTimeouts() {
 	if limits.SpareInit {
 		since = Latest(since, r.InitializedAt)
 	}
-	spared := limits.SpareInit && r.Initializing
+	spared := limits.SpareInit && r.Initializing || r.Elsewhere
 	if limits.Start > 0 && !spared && j.expired(since.Add(time.Duration(limits.Start))) {
 		cause := runstatus.StartTimeout(limits.Start, cmp.Or(j.Message, "the cluster gives no cause"))
 		cause.Container, cause.Hint = j.Container, cmp.Or(j.Hint, cause.Hint)
@@ -215,5 +173,22 @@ func (j *judge) conclude(ended *Outcome) {
 	j.Phase, j.Cause, j.Output, j.Finished, j.Idle = ended.Phase, ended.Cause, ended.Output, ended.Finished, ended.Idle
 	j.Since = Latest(cmp.Or(ended.At, j.now), j.Memory.Since)
 	j.FailsAt, j.Due = time.Time{}, time.Time{}
+	j.explainDeadline()
+	j.weighCutShort(ended.CutShort)
 	j.Memory.Problems, j.Memory.Failures = nil, nil
+	j.Memory.Obstacle = wire.Obstacle{}
+}
+
+// weighCutShort deals with a job that took a disruption's SIGTERM as its cue to exit with 0.
+func (j *judge) weighCutShort(disruption string) {
+	if disruption == "" || j.Phase != run.Succeeded {
+		return
+	}
+	message := "the work was cut short, though it exited with code 0: " + disruption
+	if j.limits.RetriesDisrupted {
+		j.Phase = run.Failed
+		j.Cause = wire.Cause{Reason: run.ReasonDisrupted, Message: message, Hint: HintDisrupted, Container: j.Container}
+	} else {
+		j.Warnings = clip.Warnings(j.Warnings, []string{message})
+	}
 }

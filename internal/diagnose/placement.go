@@ -1,23 +1,23 @@
 package diagnose
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
-	scheduling "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/runtender/runtender/run"
 )
 
-// Unplaced reports whether the scheduler has tried and failed to find a pod a node.
+// Unplaced reports whether a pod is wanted, has no node, and waits at no gate.
 func Unplaced(pod *corev1.Pod) bool {
+	return Wanted(pod) && pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0
+}
+
+// Declined reports whether a scheduler has found a pod no node, or may be holding it back without saying so in its status.
+func Declined(pod *corev1.Pod) bool {
 	placed := condition(pod, corev1.PodScheduled)
-	return pod.Spec.NodeName == "" && placed.Status == corev1.ConditionFalse && placed.Reason != corev1.PodReasonSchedulingGated
+	tried := placed.Status == corev1.ConditionFalse && placed.Reason != corev1.PodReasonSchedulingGated
+	return Unplaced(pod) && (tried || queueingScheduler(pod) != "")
 }
 
 // ReadPods adds what holds up each of the pods. A pod with no node counts only if needed is true.
@@ -26,17 +26,19 @@ func (r *Reading) ReadPods(s Surroundings, pods []*corev1.Pod, needed bool) {
 	weighed := map[string]bool{}
 	for _, pod := range Filter(pods, Wanted) {
 		verdict := s.group(pod) + condition(pod, corev1.PodScheduled).Message
+		r.Unplaced = r.Unplaced || needed && pod.Spec.NodeName == ""
 		switch {
-		case pod.Spec.NodeName != "":
-			if found, ok := s.stuck(pod); ok {
-				r.Problems = append(r.Problems, found)
-			}
-		case !needed:
+		case pod.Spec.NodeName != "" && s.lostSince(pod).IsZero(): // what a lost node last said is out of date
+			r.readStuck(s, pod)
+		case pod.Spec.NodeName != "", !needed:
 		case len(pod.Spec.SchedulingGates) > 0:
 			r.wait(gated(pod))
-		case Unplaced(pod) && !weighed[verdict]:
-			weighed[verdict] = true
-			r.Add(s.unplaced(pod))
+		case !weighed[verdict]:
+			found, heldUp := s.unplaced(pod, pods)
+			if heldUp {
+				weighed[verdict] = true
+				r.Add(found)
+			}
 		}
 	}
 }
@@ -67,68 +69,65 @@ func gated(pod *corev1.Pod) Finding {
 	return found
 }
 
-func (s Surroundings) unplaced(pod *corev1.Pod) Finding {
+// unplaced tells a pod that waits from one that fits no node. It finds nothing while no scheduler has spoken.
+func (s Surroundings) unplaced(pod *corev1.Pod, siblings []*corev1.Pod) (Finding, bool) {
 	placed := condition(pod, corev1.PodScheduled)
-	answer, _, _ := strings.Cut(placed.Message, " preemption:")
-	answer = strings.TrimSuffix(strings.TrimSuffix(answer, " no new claims to deallocate,"), ".")
-	answer = strings.TrimSuffix(answer, ". not found")
+	if event, ok := s.Said(pod, "", "FailedResourceClaimCreation"); ok && len(pod.Status.ResourceClaimStatuses) < len(pod.Spec.ResourceClaims) {
+		found := unschedulable(pod, event.Text)
+		found.Hint, found.Since = "create the claim's template, or correct its name", event.First
+		return found, true
+	}
+	if !Declined(pod) {
+		return Finding{}, false
+	}
+	answer := s.schedulersAnswer(pod)
+	if answer == "" {
+		return Finding{}, false
+	}
+	found := s.weighAnswer(pod, answer, s.scaleUp(siblings, pod))
+	// The condition keeps its first time when the answer changes, as it does when a gate is lifted.
+	event, _ := s.Said(pod, placed.Message, "FailedScheduling")
+	found.Since = Latest(placed.LastTransitionTime.Time, event.First)
+	return found, true
+}
+
+func (s Surroundings) weighAnswer(pod *corev1.Pod, answer string, scaling scaleUp) Finding {
+	waits := func(hint, what, why string) Finding {
+		return NewFinding(run.ReasonWaitingForCapacity, hint, "pod %s waits for %s: %s", pod.Name, what, why)
+	}
+	lacksRoom := ContainsAny(answer, "insufficient ", "too many pods")
+	switch scheduler := queueingScheduler(pod); {
+	case scaling.coming:
+		return waits("it starts when the autoscaler has added the node", "a new node", scaling.Text)
+	case scheduler != "" && !rulesOutEveryNode(answer):
+		return NewFinding(run.ReasonWaitingForQueue, "it starts when "+scheduler+" admits it", "pod %s waits for %s: %s", pod.Name, scheduler, answer)
+	case ContainsAny(answer, "cannot allocate all claims", "resourceclaim in use") && !scaling.declined:
+		return waits("it starts when other pods free them; if this lasts, check that a node has such devices", "the devices of its claim", answer)
+	case pod.Status.NominatedNodeName != "":
+		return waits(hintRoom, "room on a node", answer)
+	case lacksRoom:
+		never, why := s.neverFits(pod, scaling)
+		if !never {
+			return waits(hintRoom, "room on a node", answer)
+		}
+		answer = joinCauses(why, answer)
+	}
+	if scaling.declined {
+		answer = joinCauses(answer, scaling.Text)
+	}
+	return unschedulable(pod, answer)
+}
+
+const hintRoom = "it starts when other pods finish"
+
+func unschedulable(pod *corev1.Pod, why string) Finding {
 	found := NewFinding(run.ReasonUnschedulable, "check the pod's requests, node selector, affinity and tolerations against the nodes",
-		"pod %s fits no node: %s", pod.Name, answer)
+		"pod %s fits no node: %s", pod.Name, why)
 	found.Grace = graceUnschedulable
-	switch {
-	case pod.Status.NominatedNodeName != "",
-		ContainsAny(answer, "insufficient ", "too many pods") && slices.ContainsFunc(s.Nodes, fitsWhenEmpty(pod)):
-		found = NewFinding(run.ReasonWaitingForCapacity, "it starts when other pods finish",
-			"pod %s waits for room on a node: %s", pod.Name, answer)
-	case ContainsAny(answer, "persistentvolumeclaim"):
+	if ContainsAny(why, "persistentvolumeclaim") {
 		found.Hint = "create the claim, or see why it is not bound"
 	}
-	found.Since = placed.LastTransitionTime.Time
 	return found
 }
 
-func fitsWhenEmpty(pod *corev1.Pod) func(*corev1.Node) bool {
-	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
-	repels := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
-	return func(node *corev1.Node) bool {
-		if matches, err := affinity.Match(node); err != nil || !matches || node.Spec.Unschedulable {
-			return false
-		}
-		if _, repelled := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, repels, true); repelled {
-			return false
-		}
-		for name, request := range requests {
-			if request.Cmp(node.Status.Allocatable[name]) > 0 {
-				return false
-			}
-		}
-		return true
-	}
-}
-
-// Refused explains a controller's failure to create pods, or an object that pods need.
-func Refused(owner string, event Statement) Finding {
-	answer := strings.TrimPrefix(event.Text, "Error creating: ")
-	// The name of the pod that was not made differs at each try, and tells nothing.
-	if _, cause, ok := strings.Cut(answer, " is forbidden: "); ok {
-		answer = cause
-	}
-	found := NewFinding(run.ReasonPodCreateDenied, "change the pod to meet that rule, or ask the cluster's operator",
-		"the pods of %s are refused: %s", owner, answer)
-	found.Grace = gracePodCreateDenied
-	switch {
-	case QuotaUsedUp(answer):
-		found = NewFinding(run.ReasonWaitingForQuota, "it starts when other pods in the namespace finish",
-			"%s waits for quota: %s", owner, answer)
-	case ContainsAny(answer, "exceeded quota"):
-		found.Message = fmt.Sprintf("the pods of %s ask for more than the quota can ever hold: %s", owner, answer)
-		found.Hint = "ask for less, or have the quota raised"
-	case ContainsAny(answer, "service account"):
-		found.Hint = "create the service account, or correct serviceAccountName"
-	case ContainsAny(answer, "podsecurity"):
-		found.Hint = "give the pod the securityContext that the namespace's Pod Security level requires"
-	}
-	found.Since = event.First
-	return found
-}
+func joinCauses(first, second string) string { return strings.TrimPrefix(first+"; "+second, "; ") }

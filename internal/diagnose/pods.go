@@ -65,9 +65,12 @@ func specOf(pod *corev1.Pod, container string) corev1.Container {
 
 // initStatuses leaves out native sidecars, whose running is no progress and whose exit is no failure.
 func initStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.DeleteFunc(slices.Clone(pod.Status.InitContainerStatuses), func(status corev1.ContainerStatus) bool {
-		policy := specOf(pod, status.Name).RestartPolicy
-		return policy != nil && *policy == corev1.ContainerRestartPolicyAlways
+	return slices.DeleteFunc(slices.Clone(pod.Status.InitContainerStatuses), func(status corev1.ContainerStatus) bool { return isSidecar(pod, status.Name) })
+}
+
+func isSidecar(pod *corev1.Pod, container string) bool {
+	return slices.ContainsFunc(pod.Spec.InitContainers, func(spec corev1.Container) bool {
+		return spec.Name == container && spec.RestartPolicy != nil && *spec.RestartPolicy == corev1.ContainerRestartPolicyAlways
 	})
 }
 

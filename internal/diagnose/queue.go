@@ -2,12 +2,10 @@ package diagnose
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/runtender/runtender/internal/wire"
@@ -75,33 +73,4 @@ func (r *Reading) ReadSuspension(kind string, workload metav1.Object, since time
 		r.Waiting.Cause = NewFinding(run.ReasonWaitingForQueue, "it starts when Kueue admits it",
 			"%s waits in queue %s: %s", who, queue, cmp.Or(reserved.Message, "Kueue has yet to consider it")).Cause
 	}
-}
-
-var exceededQuota = regexp.MustCompile(`exceeded quota: \S+, requested: (\S+), used: \S+, limited: (\S+)`)
-
-// QuotaUsedUp reports whether the API server's refusal is for a quota that could hold the
-// request if nothing else used it, or that has yet to be counted.
-func QuotaUsedUp(refusal string) bool {
-	match := exceededQuota.FindStringSubmatch(refusal)
-	if match == nil {
-		return strings.Contains(refusal, "status unknown for quota")
-	}
-	limits := quantities(match[2])
-	for name, request := range quantities(match[1]) {
-		if limit, ok := limits[name]; ok && request.Cmp(limit) > 0 {
-			return false
-		}
-	}
-	return true
-}
-
-func quantities(list string) map[string]resource.Quantity {
-	parsed := map[string]resource.Quantity{}
-	for item := range strings.SplitSeq(list, ",") {
-		name, value, _ := strings.Cut(item, "=")
-		if quantity, err := resource.ParseQuantity(value); err == nil {
-			parsed[name] = quantity
-		}
-	}
-	return parsed
 }

@@ -23,10 +23,12 @@ type Surroundings struct {
 	Pods []*corev1.Pod
 	// Departed are its pods that were lately deleted, as last seen.
 	Departed []*corev1.Pod
-	// Events are by the UID of their subject: the warnings, and each start of an image pull.
+	// Events are by the UID of their subject: the warnings and, for a pod in trouble, the other events that may explain it.
 	Events map[types.UID][]*corev1.Event
-	// Nodes is empty where they cannot be read, or no pod is unschedulable.
-	Nodes []*corev1.Node
+	// Capacity is empty where it cannot be read, or no pod is unschedulable.
+	Capacity
+	// Hosts are, by name, the nodes of the pods that are in [Doubt], where they can be read.
+	Hosts map[string]*corev1.Node
 	// Admission is Kueue's Workload, if the workload is suspended and has one.
 	Admission *Admission
 
@@ -61,6 +63,8 @@ type Reading struct {
 	ResumedAt time.Time
 	// PlacedAt is when a pod last got a node.
 	PlacedAt time.Time
+	// Unplaced is true while a pod that is needed has none.
+	Unplaced bool
 	// RunningSince is when the user's code started, since ResumedAt.
 	RunningSince time.Time
 	// IdleSince is when a pod began to start, if none runs.
@@ -68,6 +72,8 @@ type Reading struct {
 	// Initializing is true while an init container runs; InitializedAt is when the last one ended.
 	Initializing  bool
 	InitializedAt time.Time
+	// Elsewhere is true if the pods are in another cluster, so that only the workload's status tells of them.
+	Elsewhere bool
 
 	Generation int64
 	Pods       []run.Pod
@@ -76,6 +82,26 @@ type Reading struct {
 	Main wire.Container
 	// Failures are to be remembered.
 	Failures []wire.Failure
+	// Evicting names the pods that their node is about to kill, and whose logs it will then drop.
+	Evicting []string
+	// Unreachable names the pods whose logs cannot be read, because their node is known not to answer.
+	Unreachable []string
+}
+
+// NewReading starts a reading with what the pods show whatever the kind. It also returns how each pod failed, the earliest first.
+func (s Surroundings) NewReading(ref wire.Ref, memory wire.Memory) (Reading, []wire.Failure) {
+	r := Reading{Subject: ref.Kind + " " + ref.Name, Pods: Summarize(s.Pods), Warnings: s.survivedKills()}
+	for _, pod := range Filter(s.Pods, Active) {
+		if _, evicted := s.Said(pod, "", "Evicted"); evicted {
+			r.Evicting = append(r.Evicting, pod.Name)
+		}
+		if !s.lostSince(pod).IsZero() && (markedLost(pod) || s.Hosts[pod.Spec.NodeName] != nil) {
+			r.Unreachable = append(r.Unreachable, pod.Name)
+		}
+	}
+	failures, remember := s.podFailures(memory.Failures)
+	r.Failures = remember
+	return r, failures
 }
 
 // Outcome is how a workload ended.
@@ -92,6 +118,8 @@ type Outcome struct {
 	Unsure bool
 	// Patience is how long after At to wait for the workload's controller to agree.
 	Patience time.Duration
+	// CutShort is the disruption, if there was one, at which a pod stopped with code 0 and was counted as a success.
+	CutShort string
 }
 
 // Finding is a cause that has lasted since some time.
@@ -100,22 +128,9 @@ type Finding struct {
 	Since time.Time
 	// Grace is how long a problem may last unless the spec says otherwise. Zero is none, whatever it says.
 	Grace time.Duration
+	// Then is the outcome when the grace runs out, if that is not a failure with this cause.
+	Then *Outcome
 }
-
-// The default graces. docs/reasons.md gives them too, and a test keeps it true.
-const (
-	graceImageMissing    = 90 * time.Second
-	graceImagePull       = 10 * time.Minute
-	graceConfig          = time.Minute
-	graceMountMissing    = time.Minute
-	graceMount           = 5 * time.Minute
-	graceSandbox         = 5 * time.Minute
-	graceUnschedulable   = 15 * time.Minute
-	gracePodCreateDenied = 30 * time.Second
-	graceQueueMissing    = 5 * time.Minute
-	// GraceCrashLoop is for a kind to use, as only it knows which restarts are endless.
-	GraceCrashLoop = 2 * time.Minute
-)
 
 // BlameMain makes the container that the outcome is about the main one. Where the outcome names
 // no container or no pod, the given container and the main pod stand in.
@@ -166,3 +181,14 @@ func Earliest(times ...time.Time) (first time.Time) {
 
 // Finished reports whether Kubernetes itself has ended the workload.
 func (r Reading) Finished() bool { return r.Outcome != nil && r.Outcome.Finished }
+
+// ReadElsewhere says how a workload stands that another controller runs, as MultiKueue does in another cluster.
+// taken is true once its status shows anything of that.
+func (r *Reading) ReadElsewhere(manager string, taken bool) {
+	r.Elsewhere = true
+	r.Note.Message = fmt.Sprintf("%s is run by %s, so its pods and logs are not in this cluster", r.Subject, manager)
+	if !taken {
+		r.wait(NewFinding(run.ReasonWaitingForQueue, "if this lasts, check spec.managedBy, and that its controller runs",
+			"%s waits for %s to start it", r.Subject, manager))
+	}
+}

@@ -8,19 +8,14 @@ import (
 	"testing"
 	"time"
 
-	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
-
-type change func(*scene)
 
 type example struct {
 	name, scene string
@@ -39,43 +34,6 @@ func (e example) load(t *testing.T) *scene {
 	return s
 }
 
-func registrySays(answer string) change {
-	return func(s *scene) {
-		s.container().State.Waiting.Message = "Back-off pulling image"
-		s.says(s.Pods[0], "Failed", `Failed to pull image "registry.invalid/train:1": `+answer)
-	}
-}
-
-func podEvent(reason, message string) change {
-	return func(s *scene) { s.says(s.Pods[0], reason, message) }
-}
-
-func createFails(cause string) change {
-	return func(s *scene) { s.says(s.job, "FailedCreate", `Error creating: pods "train-x" is forbidden: `+cause) }
-}
-
-func kueueSays(c metav1.Condition) change {
-	return func(s *scene) { s.Admission.Status.Conditions = []metav1.Condition{c} }
-}
-
-func nodeWith(cpu string, taints ...corev1.Taint) change {
-	return func(s *scene) {
-		s.Nodes = []*corev1.Node{{Spec: corev1.NodeSpec{Taints: taints}, Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}}}
-	}
-}
-
-func rayStarting(s *scene) {
-	s.ray.Job.Status.JobStatus, s.ray.Job.Status.JobDeploymentStatus = rayv1.JobStatusNew, rayv1.JobDeploymentStatusInitializing
-}
-
-func headless(event string) change {
-	return func(s *scene) {
-		rayStarting(s)
-		s.ray.Head, s.Pods, s.ray.Cluster.Status = nil, nil, rayv1.RayClusterStatus{}
-		s.says(s.ray.Cluster, "InvalidRayClusterSpec", event)
-	}
-}
-
 var problems = []example{
 	{"a registry that cannot be reached", "bad-image", nil, run.ReasonImagePullFailed, "no such host", 10 * time.Minute},
 	{"a tag that does not exist", "bad-image", registrySays("rpc error: code = NotFound desc = failed to resolve reference: not found"), run.ReasonImagePullFailed, "not found", 90 * time.Second},
@@ -84,9 +42,20 @@ var problems = []example{
 	{"an image name that is none", "invalid-image", nil, run.ReasonInvalidImage, `"UPPER case"`, 0},
 	{"a missing Secret", "no-secret", nil, run.ReasonConfigError, `needs Secret "wandb"`, time.Minute},
 	{"a missing ConfigMap to mount", "no-volume", nil, run.ReasonMountFailed, `mounts ConfigMap "data"`, time.Minute},
-	{"a volume that will not attach", "no-volume", podEvent("FailedAttachVolume", `Multi-Attach error for volume "pvc-1" Volume is already exclusively attached to one node`), run.ReasonMountFailed, "Multi-Attach", 5 * time.Minute},
+	{"a volume that will not attach", "no-volume", podEvent("FailedAttachVolume", `AttachVolume.Attach failed for volume "pvc-1" : timed out`), run.ReasonMountFailed, "timed out", 5 * time.Minute},
+	{"a volume that another node holds", "no-volume", podEvent("FailedAttachVolume", multiAttach), run.ReasonMountFailed, "Multi-Attach", 15 * time.Minute},
+	{"a network that is not ready", "no-volume", podEvent("NetworkNotReady", "network is not ready: container runtime network not ready: NetworkReady=false"), run.ReasonSandboxFailed, "NetworkReady=false", 5 * time.Minute},
+	{"a device that cannot be prepared", "no-volume", podEvent("FailedPrepareDynamicResources", "Failed to prepare dynamic resources: DRA driver gpu.example.com is not registered"), run.ReasonSandboxFailed, "not registered", 5 * time.Minute},
+	{"a container that the runtime refuses", "no-secret", waitsFor("CreateContainerError", "failed to generate spec: no command specified"), run.ReasonConfigError, "no command", time.Minute},
+	{"a webhook that is down", "no-account", jobEvent(webhookDown), run.ReasonPodCreateDenied, "for now", 10 * time.Minute},
+	{"creates that conflict on a quota", "no-account", jobEvent(`Error creating: Operation cannot be fulfilled on resourcequotas "q": the object has been modified`), run.ReasonPodCreateDenied, "for now", 10 * time.Minute},
+	{"a webhook that refuses", "no-account", jobEvent(`Error creating: admission webhook "a.example.com" denied the request: failed calling webhook b`), run.ReasonPodCreateDenied, "are refused", 30 * time.Second},
+	{"a gang that the quota can never hold", "no-account", gangOf(3, "requested: limits.cpu=2, used: limits.cpu=4, limited: limits.cpu=5"), run.ReasonPodCreateDenied, "need 6", 5 * time.Minute},
+	{"a pod for which Volcano rules out every node", "no-node", scheduledBy("volcano", "0/3 nodes are unavailable: 3 node(s) didn't match Pod's node affinity/selector."), run.ReasonUnschedulable, "affinity", 15 * time.Minute},
+	{"a pod that no new node would hold, with the nodes hidden", "no-node", all(scheduledBy("", lacksRoom), podEvent("NotTriggerScaleUp", "pod didn't trigger scale-up: 1 Insufficient cpu")), run.ReasonUnschedulable, "scale-up", 15 * time.Minute},
+	{"a Ray worker group that is refused", "ray-running", replicaFailure("FailedCreateWorkerPod", "FailedCreateWorkerPod\npods \"w\" is forbidden: violates PodSecurity"), run.ReasonPodCreateDenied, "violates PodSecurity", 30 * time.Second},
 	{"a network plugin that fails", "no-volume", podEvent("FailedCreatePodSandBox", "Failed to create pod sandbox: rpc error: failed to setup network for sandbox"), run.ReasonSandboxFailed, "setup network", 5 * time.Minute},
-	{"a pod on a cluster whose nodes are hidden", "no-node", nil, run.ReasonUnschedulable, "Insufficient cpu", 15 * time.Minute},
+	{"a pod for which no preemption would help, with the nodes hidden", "no-node", nil, run.ReasonUnschedulable, "Insufficient cpu", 15 * time.Minute},
 	{"a pod too big for any node", "no-node", nodeWith("64"), run.ReasonUnschedulable, "fits no node", 15 * time.Minute},
 	{"a pod that fits only a tainted node", "no-node", nodeWith("100000", corev1.Taint{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}), run.ReasonUnschedulable, "fits no node", 15 * time.Minute},
 	{"a missing service account", "no-account", nil, run.ReasonPodCreateDenied, "trainer", 30 * time.Second},
@@ -139,6 +108,17 @@ func TestAWaitNeverEndsTheRun(t *testing.T) {
 		{name: "a preempted Job", scene: "no-queue", change: kueueSays(metav1.Condition{Type: "Evicted", Status: "True", Reason: "Preempted"}), reason: run.ReasonPreempted},
 		{name: "a used-up quota", scene: "no-account", change: createFails("exceeded quota: q, requested: cpu=500m, used: cpu=1, limited: cpu=1"), reason: run.ReasonWaitingForQuota},
 		{name: "a busy node", scene: "no-node", change: nodeWith("100000"), reason: run.ReasonWaitingForCapacity},
+		{name: "a busy node that is hidden", scene: "no-node", change: scheduledBy("", lacksRoom), reason: run.ReasonWaitingForCapacity},
+		{name: "a node group at its largest", scene: "no-node", change: all(scheduledBy("", lacksRoom), podEvent("NotTriggerScaleUp", "pod didn't trigger scale-up: 1 max node group size reached")), reason: run.ReasonWaitingForCapacity},
+		{name: "a gang that the quota will hold", scene: "no-account", change: gangOf(2, "requested: limits.cpu=2, used: limits.cpu=4, limited: limits.cpu=5"), reason: run.ReasonWaitingForQuota},
+		{name: "Volcano's gang", scene: "no-node", change: scheduledBy("volcano", "pod group is not ready, 1 Pending, 1 minAvailable; Pending: 1 Unschedulable"), reason: run.ReasonWaitingForQueue},
+		{name: "Volcano's full cluster", scene: "no-node", change: scheduledBy("volcano", "0/3 nodes are unavailable: 3 Insufficient cpu."), reason: run.ReasonWaitingForQueue},
+		{name: "YuniKorn's full cluster", scene: "no-node", change: scheduledBy("yunikorn", "request is waiting for cluster resources become available"), reason: run.ReasonWaitingForQueue},
+		{name: "YuniKorn's queue", scene: "no-node", reason: run.ReasonWaitingForQueue, change: func(s *scene) {
+			s.Pods[0].Spec.SchedulerName, s.Pods[0].Status.Conditions = "yunikorn", nil
+			s.says(s.Pods[0], "Scheduling", "ml/train is queued and waiting for allocation")
+		}},
+		{name: "a RayJob that another controller has yet to start", scene: "ray-running", reason: run.ReasonWaitingForQueue, change: all(rayElsewhere, rayEnds("", "", "", ""))},
 		{name: "a gate", scene: "no-node", change: func(s *scene) { s.Pods[0].Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "g"}} }, reason: run.ReasonSchedulingGated},
 	} {
 		t.Run(e.name, func(t *testing.T) {
@@ -163,6 +143,19 @@ func TestWhatIsNoProblem(t *testing.T) {
 		{name: "an unschedulable pod beside one that runs", scene: "no-node", change: beside},
 		{name: "a harmless warning about a RayCluster", scene: "ray-running", change: headless("RayCluster spec warning ml/c: deprecated")},
 		{name: "a Ray job that runs", scene: "ray-running"},
+		{name: "a Ray job that runs in another cluster", scene: "ray-running", change: rayElsewhere},
+		{name: "a Ray head whose injected first container has restarted", scene: "ray-running", change: injectedSidecar},
+		{name: "a Ray worker that could not be deleted", scene: "ray-running", change: func(s *scene) {
+			replicaFailure("FailedDeleteWorkerPod", "FailedDeleteWorkerPod\ntimeout")(s)
+			s.says(s.ray.Cluster, "FailedToCreateWorkerPod", "an old refusal that is forbidden: no")
+		}},
+		{name: "a runtime that is slow to create", scene: "no-secret", change: waitsFor("CreateContainerError", "context deadline exceeded")},
+		{name: "and then still holds the name", scene: "no-secret", change: waitsFor("CreateContainerError", `failed to reserve container name "main_0": name "main_0" is reserved for "4f1"`)},
+		{name: "a pull that is under way after one that failed", scene: "bad-image", change: laterEvent("Pulling", `Pulling image "registry.invalid/train:1"`)},
+		{name: "a volume that has been freed", scene: "no-volume", change: all(podEvent("FailedAttachVolume", multiAttach), laterEvent("SuccessfulAttachVolume", `AttachVolume.Attach succeeded for volume "pvc-1" `))},
+		{name: "a scheduler that has said nothing", scene: "no-node", change: func(s *scene) {
+			s.Pods[0].Spec.SchedulerName, s.Pods[0].Status.Conditions, s.Events = "volcano", nil, nil
+		}},
 	} {
 		t.Run(e.name, func(t *testing.T) {
 			s := e.load(t)
@@ -178,41 +171,6 @@ func TestWhatIsNoProblem(t *testing.T) {
 	})
 }
 
-func disruptedBy(reason string) change {
-	return func(s *scene) {
-		s.setCondition(s.Pods[0], corev1.PodCondition{Type: corev1.DisruptionTarget, Status: "True", Reason: reason, LastTransitionTime: s.at(0)})
-	}
-}
-
-// withSibling adds a pod that failed with another exit code a moment later or sooner.
-func withSibling(by time.Duration, index string) change {
-	return func(s *scene) {
-		sibling := s.Pods[0].DeepCopy()
-		sibling.Name, sibling.UID, sibling.Annotations = "sibling", "sibling", map[string]string{batchv1.JobCompletionIndexAnnotation: index}
-		ended := sibling.Status.ContainerStatuses[0].State.Terminated
-		ended.ExitCode, ended.FinishedAt = 7, metav1.NewTime(ended.FinishedAt.Add(by))
-		s.Pods = append(s.Pods, sibling)
-	}
-}
-
-func failedAs(reason, message string, more ...change) change {
-	return func(s *scene) {
-		at := slices.IndexFunc(s.job.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == batchv1.JobFailed })
-		s.job.Status.Conditions[at].Reason, s.job.Status.Conditions[at].Message = reason, message
-		s.job.Spec.ActiveDeadlineSeconds, s.job.Status.FailedIndexes = new(int64(5)), new("1,3-5")
-		for _, change := range more {
-			change(s)
-		}
-	}
-}
-
-func rayEnds(deployment rayv1.JobDeploymentStatus, job rayv1.JobStatus, reason rayv1.JobFailedReason, message string) change {
-	return func(s *scene) {
-		status := &s.ray.Job.Status
-		status.JobDeploymentStatus, status.JobStatus, status.Reason, status.Message = deployment, job, reason, message
-	}
-}
-
 func TestOutcomes(t *testing.T) {
 	for _, e := range []example{
 		{name: "a success", scene: "succeeded", reason: run.ReasonCompleted, says: "completed"},
@@ -225,6 +183,13 @@ func TestOutcomes(t *testing.T) {
 		{name: "the scheduler's preemption", scene: "exit", change: disruptedBy("PreemptionByScheduler"), reason: run.ReasonDisrupted, says: "preempted"},
 		{name: "a node under pressure", scene: "exit", change: func(s *scene) { s.Pods[0].Status.Reason = "Evicted" }, reason: run.ReasonDisrupted, says: "Evicted"},
 		{name: "pods that went unseen", scene: "evicted", reason: run.ReasonUnknown, says: "BackoffLimitExceeded"},
+		{name: "a container's own storage limit", scene: "exit", change: evictedFor(`Container main exceeded its local ephemeral storage limit "1Mi". `), reason: run.ReasonStorageExceeded, says: `"1Mi"`},
+		{name: "a pod's own storage limit", scene: "exit", change: evictedFor("Pod ephemeral local storage usage exceeds the total limit of containers 2Mi. "), reason: run.ReasonStorageExceeded, says: "2Mi"},
+		{name: "a node's full disk", scene: "exit", change: evictedFor("The node was low on resource: ephemeral-storage. "), reason: run.ReasonDisrupted, says: "low on resource"},
+		{name: "a reboot", scene: "exit", change: exitsWith(255, "Unknown"), reason: run.ReasonDisrupted, says: "restarted"},
+		{name: "a node that has forgotten its containers", scene: "exit", change: exitsWith(137, "ContainerStatusUnknown"), reason: run.ReasonDisrupted, says: "lost the containers"},
+		{name: "a program's own code 255", scene: "exit", change: exitsWith(255, "Error"), reason: run.ReasonExitError, says: "code 255"},
+		{name: "an exit after a probe failed but killed nothing", scene: "exit", change: podEvent("Unhealthy", "Liveness probe failed: "), reason: run.ReasonExitError, says: "exited with code 3"},
 		{name: "a Job that has gone", scene: "running", change: func(s *scene) { s.job = nil }, reason: run.ReasonDeleted, says: "Job train"},
 		{name: "the Job's deadline", scene: "exit", change: failedAs("DeadlineExceeded", ""), reason: run.ReasonDeadlineExceeded, says: "activeDeadlineSeconds of 5"},
 		{name: "the first of two failures", scene: "exit", change: withSibling(time.Second, ""), reason: run.ReasonExitError, says: "code 3"},
@@ -271,7 +236,7 @@ func TestTheManualListsEveryReasonWithItsGraces(t *testing.T) {
 		assert.Contains(t, documented, run.Reason(reason[1]))
 	}
 
-	graces := map[run.Reason][]time.Duration{}
+	graces := map[run.Reason][]time.Duration{run.ReasonNodeLost: {lostScene(t).read(wire.Memory{}).Problems[0].Grace}}
 	for _, e := range problems {
 		if e.grace > 0 && !slices.Contains(graces[e.reason], e.grace) {
 			graces[e.reason] = append(graces[e.reason], e.grace)

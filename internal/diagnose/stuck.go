@@ -17,51 +17,76 @@ var (
 	missingKey    = regexp.MustCompile(`couldn't find key (\S+) in (Secret|ConfigMap) (\S+)`)
 )
 
-// stuck says what keeps a pod that has a node from starting, if anything does.
-func (s Surroundings) stuck(pod *corev1.Pod) (Finding, bool) {
+// readStuck adds what keeps a pod that has a node from starting, if anything does.
+func (r *Reading) readStuck(s Surroundings, pod *corev1.Pod) {
+	found, stuck := s.stuck(pod)
+	switch {
+	case !stuck:
+	case found.Reason != "":
+		r.Problems = append(r.Problems, found)
+	case r.Note.Message == "":
+		r.Note = found.Cause
+	}
+}
+
+// stuck returns a finding with no reason for what is slow but has not failed. Only the start timeout bounds that.
+func (s Surroundings) stuck(pod *corev1.Pod) (slow Finding, _ bool) {
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		waiting := status.State.Waiting
-		if waiting == nil {
-			continue
+		switch found, stuck := s.containerStuck(pod, status); {
+		case stuck && found.Reason != "":
+			return found, true
+		case stuck && slow.Message == "":
+			slow = found
 		}
-		who := fmt.Sprintf("container %s of pod %s", status.Name, pod.Name)
-		image := specOf(pod, status.Name).Image
-		switch waiting.Reason {
-		case "InvalidImageName":
-			return NewFinding(run.ReasonInvalidImage, "correct the image's name",
-				"%s has the invalid image %q: %s", who, image, waiting.Message), true
-		case "ErrImageNeverPull":
-			return NewFinding(run.ReasonInvalidImage, "load the image on the node, or change imagePullPolicy",
-				"%s needs image %q, which node %s lacks and may not pull", who, image, pod.Spec.NodeName), true
-		case "ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "ImageInspectError", "SignatureValidationFailed":
-			return s.cannotPull(pod, who, image, waiting), true
-		case "CreateContainerConfigError", "CreateContainerError":
-			return s.misconfigured(pod, who, waiting), true
-		}
+	}
+	if slow.Message != "" {
+		return slow, true
 	}
 	return s.cannotPrepare(pod)
 }
 
-func (s Surroundings) cannotPull(pod *corev1.Pod, who, image string, waiting *corev1.ContainerStateWaiting) Finding {
-	// While the kubelet backs off, only the event may still hold the registry's answer.
-	prefix := fmt.Sprintf("Failed to pull image %q: ", image)
-	event, _ := s.Said(pod, prefix, "Failed")
-	answer := cmp.Or(strings.TrimPrefix(event.Text, prefix), waiting.Message, waiting.Reason)
-	found := NewFinding(run.ReasonImagePullFailed, "check the image's name, and that the node can reach its registry",
-		"%s cannot pull image %q: %s", who, image, answer)
-	found.Since, found.Grace = event.First, graceImagePull
-	switch answer = strings.ReplaceAll(answer, image, ""); {
-	case ContainsAny(answer, "toomanyrequests", "too many requests"):
-		found.Hint = "the registry is limiting pulls; use a pull secret or a mirror"
-	case ContainsAny(answer, "denied", "unauthorized", "forbidden", "authorization failed", "no basic auth"):
-		found.Hint, found.Grace = "check the image's name and the pod's imagePullSecrets", graceImageMissing
-	case ContainsAny(answer, "not found", "notfound", "manifest unknown", "name unknown", "no match for platform"):
-		found.Hint, found.Grace = "check the image's name and tag, and that it was pushed for the node's platform", graceImageMissing
+func (s Surroundings) containerStuck(pod *corev1.Pod, status corev1.ContainerStatus) (Finding, bool) {
+	var waiting corev1.ContainerStateWaiting
+	if status.State.Waiting != nil {
+		waiting = *status.State.Waiting
 	}
-	return found
+	who := fmt.Sprintf("container %s of pod %s", status.Name, pod.Name)
+	image := specOf(pod, status.Name).Image
+	switch waiting.Reason {
+	case "InvalidImageName":
+		return NewFinding(run.ReasonInvalidImage, "correct the image's name",
+			"%s has the invalid image %q: %s", who, image, withoutImage(waiting.Message, image)), true
+	case "ErrImageNeverPull":
+		return NewFinding(run.ReasonInvalidImage, "load the image on the node, or change imagePullPolicy",
+			"%s needs image %q, which node %s lacks and may not pull", who, image, pod.Spec.NodeName), true
+	case "ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "ImageInspectError", "SignatureValidationFailed":
+		return s.cannotPull(pod, status.Name, waiting), true
+	case "CreateContainerConfigError", "CreateContainerError":
+		// A create that timed out goes on in the runtime, which keeps the name meanwhile.
+		if ContainsAny(waiting.Message, "deadline exceeded", "deadlineexceeded", "timed out", "timing out", "is reserved") {
+			return NewFinding("", "the kubelet keeps trying; if this lasts, check the node's load",
+				"node %s is slow to create %s: %s", pod.Spec.NodeName, who, waiting.Message), true
+		}
+		return s.misconfigured(pod, who, waiting), true
+	default:
+		return s.sidecarLoop(pod, status)
+	}
 }
 
-func (s Surroundings) misconfigured(pod *corev1.Pod, who string, waiting *corev1.ContainerStateWaiting) Finding {
+// sidecarLoop finds a native sidecar that holds its pod back by dying. The kubelet restarts one for ever, and no Job counts that.
+func (s Surroundings) sidecarLoop(pod *corev1.Pod, status corev1.ContainerStatus) (Finding, bool) {
+	exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+	down := exit != nil && status.State.Running == nil
+	if !down || status.RestartCount == 0 || !isSidecar(pod, status.Name) || !startedAt(pod).IsZero() {
+		return Finding{}, false
+	}
+	found := Finding{Cause: s.Exited(pod, status.Name, exit), Since: exit.FinishedAt.Time, Grace: GraceCrashLoop}
+	found.Reason = run.ReasonCrashLoop
+	found.Message = "a sidecar keeps dying, so its pod cannot start: " + found.Message
+	return found, true
+}
+
+func (s Surroundings) misconfigured(pod *corev1.Pod, who string, waiting corev1.ContainerStateWaiting) Finding {
 	found := NewFinding(run.ReasonConfigError, "correct the container's env, command or securityContext",
 		"%s cannot be created: %s", who, waiting.Message)
 	if what, ok := missing(pod, waiting.Message); ok {
@@ -86,42 +111,4 @@ func missing(pod *corev1.Pod, text string) (string, bool) {
 		kind = "Secret"
 	}
 	return fmt.Sprintf("%s %q in namespace %s, which does not exist", kind, match[2], pod.Namespace), true
-}
-
-// cannotPrepare finds a volume or a sandbox that fails. Only events tell of these, so they count
-// while the pod has no sandbox and the kubelet has not gone on to pull an image.
-func (s Surroundings) cannotPrepare(pod *corev1.Pod) (Finding, bool) {
-	begun := slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses),
-		func(status corev1.ContainerStatus) bool {
-			return status.State.Waiting == nil || status.RestartCount > 0
-		})
-	if begun || condition(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue {
-		return Finding{}, false
-	}
-	if _, pulling := s.Said(pod, "", "Pulling"); pulling {
-		return Finding{}, false
-	}
-	// The sandbox comes after the volumes, so its failure means that they were mounted.
-	if event, ok := s.Said(pod, "", "FailedCreatePodSandBox"); ok {
-		found := NewFinding(run.ReasonSandboxFailed, "check the node's network plugin and runtime, and the pod's runtimeClassName",
-			"pod %s gets no sandbox on node %s: %s", pod.Name, pod.Spec.NodeName, event.Text)
-		found.Since, found.Grace = event.First, graceSandbox
-		return found, true
-	}
-	event, ok := s.Said(pod, "", "FailedMount", "FailedAttachVolume")
-	if !ok {
-		return Finding{}, false
-	}
-	found := NewFinding(run.ReasonMountFailed, "check the volume, its driver, and whether another node holds it",
-		"pod %s cannot mount a volume: %s", pod.Name, event.Text)
-	found.Since, found.Grace = event.First, graceMount
-	// The kubelet follows the cause with a general "unable to attach or mount", so look for it by itself.
-	absent, _ := s.Said(pod, `" not found`, "FailedMount")
-	if what, ok := missing(pod, absent.Text); ok {
-		found.Message = fmt.Sprintf("pod %s mounts %s", pod.Name, what)
-		found.Hint, found.Grace = "create it, or correct its name in the manifest", graceMountMissing
-	} else if ContainsAny(event.Text, "non-existent", "does not exist", "hostpath type check failed") {
-		found.Hint, found.Grace = "create what the volume names, or correct it in the manifest", graceMountMissing
-	}
-	return found, true
 }

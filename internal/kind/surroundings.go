@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,8 +18,14 @@ import (
 var Warnings = object.Source[corev1.Event]{Type: object.Event, Fields: "type=Warning", Context: true}
 
 var (
-	pulls = object.Source[corev1.Event]{Type: object.Event, Fields: "reason=Pulling", Context: true}
-	nodes = object.Source[corev1.Node]{Type: object.Node, Context: true}
+	// notices are the other events of pods, less those that every pod has and that explain nothing.
+	notices = object.Source[corev1.Event]{
+		Type: object.Event, Context: true,
+		Fields: "type=Normal,involvedObject.kind=Pod,reason!=Scheduled,reason!=Pulled,reason!=Created,reason!=Started,reason!=BackOff",
+	}
+	nodes      = object.Source[corev1.Node]{Type: object.Node, Context: true}
+	daemonSets = object.Source[appsv1.DaemonSet]{Type: object.DaemonSet, Context: true}
+	volumes    = object.Source[corev1.PersistentVolume]{Type: object.Volume, Context: true}
 )
 
 // Surround reads what explains the pods and their controllers. It reads only what their state
@@ -28,6 +35,8 @@ func Surround(ctx context.Context, r object.Reader, k Objects, ref wire.Ref, pod
 		Pods:     pods,
 		Departed: onlyOwn(k, ref, r.Departed(Pods, ref.Namespace, ref.RunID)),
 		Events:   map[types.UID][]*corev1.Event{},
+		Capacity: readCapacity(ctx, r, diagnose.Filter(pods, diagnose.Declined)),
+		Hosts:    Hosts(ctx, r, pods),
 	}
 	addEvents := func(from object.Source[corev1.Event], subject metav1.Object) {
 		if events, _ := from.List(ctx, r, ref.Namespace, string(subject.GetUID())); len(events) > 0 {
@@ -37,17 +46,34 @@ func Surround(ctx context.Context, r object.Reader, k Objects, ref wire.Ref, pod
 	for _, controller := range controllers {
 		addEvents(Warnings, controller)
 	}
-	for _, pod := range pods {
-		if pod.Status.Phase != corev1.PodPending || pod.Spec.NodeName == "" {
-			continue
-		}
+	for _, pod := range slices.Concat(s.Departed, pods) {
 		addEvents(Warnings, pod)
-		if len(s.Events[pod.UID]) > 0 {
-			addEvents(pulls, pod)
+		if len(s.Events[pod.UID]) > 0 || diagnose.Declined(pod) {
+			addEvents(notices, pod)
 		}
-	}
-	if slices.ContainsFunc(pods, diagnose.Unplaced) {
-		s.Nodes, _ = nodes.List(ctx, r, metav1.NamespaceAll, object.Everything)
 	}
 	return s
+}
+
+func readCapacity(ctx context.Context, r object.Reader, declined []*corev1.Pod) (c diagnose.Capacity) {
+	if len(declined) > 0 {
+		c.Nodes, _ = nodes.List(ctx, r, metav1.NamespaceAll, object.Everything)
+	}
+	if len(c.Nodes) == 0 {
+		return c
+	}
+	c.DaemonSets, _ = daemonSets.List(ctx, r, metav1.NamespaceAll, object.Everything)
+	if slices.ContainsFunc(declined, func(pod *corev1.Pod) bool { return len(diagnose.Claims(pod)) > 0 }) {
+		c.Volumes, _ = volumes.List(ctx, r, metav1.NamespaceAll, object.Everything)
+	}
+	return c
+}
+
+// Hosts returns [diagnose.Surroundings.Hosts].
+func Hosts(ctx context.Context, r object.Reader, pods []*corev1.Pod) map[string]*corev1.Node {
+	hosts := map[string]*corev1.Node{}
+	for _, pod := range diagnose.Filter(pods, diagnose.Doubt) {
+		hosts[pod.Spec.NodeName] = nodes.Get(ctx, r, metav1.NamespaceAll, pod.Spec.NodeName).Object
+	}
+	return hosts
 }

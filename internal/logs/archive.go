@@ -48,6 +48,8 @@ type archive struct {
 	buffered  *atomic.Int64 // by all of the worker's archives
 	began     time.Time
 	follower  *follower
+	// size is how much of the log has been read. It needs no lock, which a store that hangs would hold.
+	size atomic.Int64
 
 	mu     sync.Mutex
 	known  bool   // whether offset and stored have been read from the store
@@ -73,6 +75,7 @@ func (a *archive) open(ctx context.Context) (cursor, *int64, error) {
 			return cursor{}, nil, storeError{err}
 		}
 		a.offset, a.known = log.Size, true
+		a.size.Store(log.Size)
 	}
 	a.at, a.err = a.stored, nil
 	return a.stored, nil, nil
@@ -88,6 +91,7 @@ func (a *archive) write(ctx context.Context, text []byte, after cursor) error {
 		return a.err
 	}
 	a.buffer, a.at = append(a.buffer, text...), after
+	a.size.Store(a.offset + int64(len(a.buffer)))
 	total := a.buffered.Add(int64(len(text)))
 	switch {
 	case len(a.buffer) >= largeSegment, len(a.buffer) >= smallSegment && total > bufferBudget:

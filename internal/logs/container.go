@@ -27,6 +27,8 @@ type reading struct {
 	emit func(text []byte, after cursor) error
 	// alive is called whenever something arrives, wanted or not.
 	alive func()
+	// answered is called when the kubelet has begun an answer, which it then finishes even if the pod goes.
+	answered func()
 }
 
 // read advances as far as the extent says. It makes no request if there can be nothing new.
@@ -56,7 +58,19 @@ func (r *reading) read(ctx context.Context, extent extent) error {
 		return err
 	}
 	r.at.ended, r.at.stopped = s.ended, r.at.stopped || follow || !s.running
+	if follow && s.going {
+		r.readPastRotation(ctx)
+	}
 	return nil
+}
+
+// readPastRotation fetches what a stream left out. The kubelet ends one at a rotation if the container
+// has exited by then, and a pod that is going will not be there for the next look.
+func (r *reading) readPastRotation(ctx context.Context) {
+	if !r.endsHere(ctx) {
+		_ = r.stream(ctx, corev1.PodLogOptions{}) // most likely the pod has gone already
+		r.at.stopped = true
+	}
 }
 
 // readLatest reads the run that the pod was seen in, and the next if that has begun since.
@@ -119,5 +133,6 @@ func (r *reading) request(ctx context.Context, options corev1.PodLogOptions) (*s
 		defer cancel(nil)
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
+	r.answered()
 	return &scan{reading: r, body: body, close: func() { _ = body.Close(); cancel(nil) }, opened: opened}, nil
 }

@@ -35,8 +35,8 @@ func (k *Keeper) Tail(ctx context.Context, ref wire.Ref, s Sources) (evidence wi
 	for i, t := range chosen {
 		err := t.follower.wait(waiting)
 		tail, stopped := t.snapshot()
-		if tail.Text == "" && !stopped && i == 0 && k.store != nil {
-			tail = k.storedTail(ctx, a, t.container)
+		if i == 0 && k.store != nil && (tail.Text == "" && !stopped || k.rotatedAway(a, t)) {
+			tail = longer(tail, k.storedTail(ctx, a, t.container))
 		}
 		if err != nil && !stopped {
 			unread.add(t.container, err)
@@ -49,6 +49,9 @@ func (k *Keeper) Tail(ctx context.Context, ref wire.Ref, s Sources) (evidence wi
 	tails = fit(tails)
 
 	warnings := unread.warning("could not read the log of %s")
+	if len(s.Unreachable) > 0 && len(tails) == 0 {
+		warnings = append(warnings, fmt.Sprintf("could not read the log of %s: its node does not answer", s.Unreachable[0]))
+	}
 	if k.store == nil && (omitted || slices.ContainsFunc(tails, func(t run.LogTail) bool { return t.Truncated })) {
 		warnings = append(warnings, "the logs were cut to fit the status; to keep them whole, give the worker a store with --store")
 	}
@@ -96,7 +99,7 @@ func (k *Keeper) chooseTails(a *attempt, s Sources) (chosen []*tail, omitted boo
 		if t == nil {
 			t = k.addTail(a, src.Container)
 		}
-		if !gone[src.Container] && a.ctx.Err() == nil {
+		if !gone[src.Container] && a.ctx.Err() == nil && a.listeners == 0 {
 			t.follower.catchUp(a.ctx, src)
 		}
 		chosen = append(chosen, t)
@@ -110,6 +113,27 @@ func (s Sources) rank(src source) int {
 	return slices.Index([]bool{first && src.failed, src.isDriver(), first, src.failed, src.going, true}, true)
 }
 
+// rotatedAway reports whether the kubelet has served less of a log than was followed into the store.
+// It serves only what came after the last rotation, which may be next to nothing.
+func (k *Keeper) rotatedAway(a *attempt, t *tail) bool {
+	k.mu.Lock()
+	followed, listenedTo := a.archives[t.container], a.listeners > 0
+	k.mu.Unlock()
+	served, full := t.size()
+	if followed == nil || listenedTo || full || followed.size.Load() <= served {
+		return false
+	}
+	followed.follower.catchUp(a.ctx, t.follower.current().source)
+	return true
+}
+
+func longer(a, b run.LogTail) run.LogTail {
+	if len(b.Text) > len(a.Text) {
+		return b
+	}
+	return a
+}
+
 // storedTail returns the end of what the store has of a log that its node can no longer serve.
 func (k *Keeper) storedTail(ctx context.Context, a *attempt, c wire.Container) run.LogTail {
 	ctx, cancel := context.WithTimeout(ctx, tailTimeout)
@@ -117,7 +141,7 @@ func (k *Keeper) storedTail(ctx context.Context, a *attempt, c wire.Container) r
 	k.mu.Lock()
 	f := k.archive(a, c).follower
 	k.mu.Unlock()
-	if f.current().extent == nothing {
+	if !f.current().follows() {
 		_ = f.wait(ctx) // for its last segment; Save reports its error
 	}
 	var last ring

@@ -56,6 +56,8 @@ type follower struct {
 	*pool
 	sink    sink
 	changed chan struct{}
+	// streaming is true while the kubelet is sending a log that it will follow to its end.
+	streaming atomic.Bool
 
 	mu    sync.Mutex
 	order order
@@ -108,6 +110,13 @@ func (f *follower) wait(ctx context.Context) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.err
+}
+
+// settled reports whether the follower has what it was asked for, or has it coming.
+func (f *follower) settled() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.idle == nil || f.err != nil || !f.order.follows() || f.streaming.Load()
 }
 
 func (f *follower) start(ctx context.Context, o order) {
@@ -219,7 +228,8 @@ func (f *follower) read(ctx context.Context, o order) (from, to cursor, err erro
 	var heard, writing atomic.Bool
 	r := reading{
 		client: f.client, source: o.source, at: from, lines: lines, wary: f.wary,
-		alive: func() { heard.Store(true) },
+		alive:    func() { heard.Store(true) },
+		answered: func() { f.streaming.Store(o.follows()) },
 		emit: func(text []byte, after cursor) error {
 			writing.Store(true)
 			defer writing.Store(false)
@@ -229,6 +239,7 @@ func (f *follower) read(ctx context.Context, o order) (from, to cursor, err erro
 	err = f.supervise(ctx, o, func() bool { return heard.Swap(false) || writing.Load() }, func(ctx context.Context) error {
 		return r.read(ctx, o.extent)
 	})
+	f.streaming.Store(false)
 	if closeErr := f.sink.close(ctx, r.at); closeErr != nil {
 		err = closeErr
 	}

@@ -63,7 +63,11 @@ type attempt struct {
 	cancel context.CancelFunc
 
 	holders int
-	expiry  *time.Timer
+	// forgotten is true if it is to be dropped as soon as nobody holds it.
+	forgotten bool
+	// listeners counts the callers of [Keeper.FollowToTheEnd] whose streams nobody else may cut short.
+	listeners int
+	expiry    *time.Timer
 
 	tails    []*tail // the earliest first
 	archives map[wire.Container]*archive
@@ -146,12 +150,16 @@ func (k *Keeper) Hold(ref wire.Ref) (release func()) {
 	return release
 }
 
-// Forget stops reading an attempt's logs and frees what was kept of them.
+// Forget stops reading an attempt's logs and frees what was kept of them, once nobody holds it.
+// A tracker that has not yet heard of a cancel may call it while the teardown is reading.
 func (k *Keeper) Forget(ref wire.Ref) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if a := k.attempts[keyOf(ref)]; a != nil {
-		k.drop(a)
+		a.forgotten = true
+		if a.holders == 0 {
+			k.drop(a)
+		}
 	}
 }
 
@@ -164,6 +172,10 @@ func (k *Keeper) hold(ref wire.Ref) (*attempt, func()) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		if a.holders--; a.holders > 0 || a.ctx.Err() != nil {
+			return
+		}
+		if a.forgotten {
+			k.drop(a)
 			return
 		}
 		a.expiry.Reset(linger)

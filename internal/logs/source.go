@@ -26,6 +26,10 @@ type Sources struct {
 	First wire.Container
 	// Driver is set when no container prints a Ray job's own log.
 	Driver *kind.Driver
+	// Going names pods that are about to be stopped, although they do not show it yet.
+	Going []string
+	// Unreachable names the pods that are left out of Pods because their node does not answer.
+	Unreachable []string
 }
 
 // SourcesOf returns where an attempt's logs are. The container to blame comes first if it is known, and otherwise the main one.
@@ -34,7 +38,11 @@ func SourcesOf(seen kind.Observation, blamed wire.Container) Sources {
 	if blamed.Name != "" {
 		first = blamed
 	}
-	return Sources{Pods: seen.Pods, First: first, Driver: seen.Driver}
+	s := Sources{Pods: seen.Pods, First: first, Driver: seen.Driver, Going: seen.Reading.Evicting, Unreachable: seen.Reading.Unreachable}
+	if len(s.Unreachable) > 0 {
+		s.Pods = slices.DeleteFunc(slices.Clone(s.Pods), func(pod *corev1.Pod) bool { return slices.Contains(s.Unreachable, pod.Name) })
+	}
+	return s
 }
 
 // source is what one look at a pod tells of one log. Two are equal unless there is more to do.
@@ -72,7 +80,9 @@ func (s Sources) all(namespace string) iter.Seq[source] {
 		for _, pod := range s.Pods {
 			for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
 				for i := range statuses {
-					if src := containerSource(pod, &statuses[i]); (src.running || src.ended > 0) && !yield(src) {
+					src := containerSource(pod, &statuses[i])
+					src.going = src.going || slices.Contains(s.Going, pod.Name)
+					if (src.running || src.ended > 0) && !yield(src) {
 						return
 					}
 				}
@@ -82,7 +92,7 @@ func (s Sources) all(namespace string) iter.Seq[source] {
 }
 
 func (s Sources) driver(namespace string) (source, bool) {
-	if s.Driver == nil {
+	if s.Driver == nil || slices.Contains(s.Unreachable, s.Driver.Pod) {
 		return source{}, false
 	}
 	src := source{

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"github.com/runtender/runtender/internal/wire"
@@ -52,6 +53,13 @@ func (t *tail) snapshot() (_ run.LogTail, stopped bool) {
 		Pod: t.container.Pod, Container: t.container.Name,
 		Text: clean(t.ring.data), Truncated: t.ring.dropped || t.at.gap,
 	}, t.at.stopped
+}
+
+// size returns how many bytes the tail holds, and whether that is all that it was meant to.
+func (t *tail) size() (bytes int64, full bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return int64(len(t.ring.data)), t.ring.dropped || int64(strings.Count(string(t.ring.data), "\n")) >= tailLines
 }
 
 // news reports whether the tail has grown since the last call.

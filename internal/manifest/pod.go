@@ -1,19 +1,13 @@
 package manifest
 
 import (
-	"fmt"
 	"maps"
-	"math"
 	"path"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"github.com/runtender/runtender/internal/document"
 	"github.com/runtender/runtender/internal/kind"
-	"github.com/runtender/runtender/internal/quantity"
-	"github.com/runtender/runtender/internal/wire"
 )
 
 const (
@@ -28,10 +22,8 @@ func (r *rendering) adaptPod(t kind.Template) {
 	}
 	for _, container := range t.Containers() {
 		setEnv(container.At("env"), r.Env)
-		if bytes := r.attempt.Memory[wire.GroupContainer(t.Group, container.At("name").Text())]; bytes > 0 {
-			setMemory(container.At("resources"), bytes)
-		}
 	}
+	growMemory(t, r.attempt.Memory)
 }
 
 // setEnv puts variables first, because $(NAME) in a value sees only those above it.
@@ -71,29 +63,3 @@ func (r *rendering) mountResults(t kind.Template) {
 		container.At("volumeMounts").Set(list)
 	}
 }
-
-// setMemory keeps the ratio of request to limit, and with it the pod's quality of service.
-func setMemory(resources document.Field, bytes int64) {
-	limit, request := resources.At("limits", "memory"), resources.At("requests", "memory")
-	oldLimit, oldRequest := memoryOf(limit), memoryOf(request)
-	if oldLimit == 0 {
-		request.Set(formatMemory(bytes))
-		return
-	}
-	limit.Set(formatMemory(bytes))
-	if oldRequest > 0 {
-		scaled := float64(oldRequest) / float64(oldLimit) * float64(bytes)
-		request.Set(formatMemory(min(int64(math.Ceil(scaled/mebibyte))*mebibyte, bytes)))
-	}
-}
-
-// memoryOf returns a quantity in bytes, and 0 if it is absent.
-func memoryOf(f document.Field) int64 {
-	amount, err := quantity.Parse(fmt.Sprint(f.Value()))
-	if err != nil {
-		return 0
-	}
-	return amount.Value()
-}
-
-func formatMemory(bytes int64) string { return resource.NewQuantity(bytes, resource.BinarySI).String() }

@@ -13,7 +13,7 @@ type Reader interface {
 	// Read returns the objects with the key, as pointers of the type that from.New gives.
 	Read(ctx context.Context, from AnySource, namespace, key string) ([]any, error)
 	// Departed returns the last known state of the pods with the key that were lately deleted
-	// without having succeeded. Only a reader with a watch behind it knows any.
+	// before they had succeeded. Only a reader with a watch behind it knows any.
 	Departed(from Source[corev1.Pod], namespace, key string) []*corev1.Pod
 }
 

@@ -57,8 +57,12 @@ func Common() []Feature {
 			Rules: []Rule{Allow("get list watch patch delete", "kueue.x-k8s.io", "workloads")},
 		},
 		{
-			Name: "nodes", Switch: "nodes", Loss: "a run that waits for room on a busy cluster counts as Unschedulable", ClusterWide: true,
-			Rules: []Rule{Allow("list watch", "", "nodes")},
+			Name: "LimitRanges", Switch: "limitRanges", Loss: "--memory-factor may grow past what the namespace allows",
+			Rules: []Rule{Allow("list", "", "limitranges")},
+		},
+		{
+			Name: "nodes", Switch: "nodes", Loss: "a pod that can never be placed may be taken to wait for room", ClusterWide: true,
+			Rules: []Rule{Allow("list watch", "", "nodes"), Allow("list watch", "", "persistentvolumes"), Allow("list watch", "apps", "daemonsets")},
 		},
 	}
 }

@@ -171,11 +171,25 @@ func (b *Builder) Captured(evidence wire.Evidence, blamed wire.Container) {
 	b.Warn(evidence.Warnings...)
 }
 
+// HeardLastWords takes in what the containers printed while they stopped.
+func (b *Builder) HeardLastWords(evidence wire.Evidence) {
+	b.status = WithLastWords(b.status, evidence)
+	b.Warn(evidence.Warnings...)
+}
+
 // ToreDown takes in the teardown of the latest attempt. An earlier attempt that is kept stays so,
 // whatever becomes of this one.
 func (b *Builder) ToreDown(teardown run.Teardown) {
 	teardown.RetainUntil = cmp.Or(teardown.RetainUntil, b.status.Teardown.RetainUntil).UTC()
 	b.status.Teardown = teardown
+}
+
+// GaveUp notes that a kept attempt was deleted before its time.
+func (b *Builder) GaveUp(ref wire.Ref, othersAreKept bool) {
+	b.Warn(ref.Kind + " " + ref.Name + " is no longer kept, because the next attempt needed its place in a quota")
+	if !othersAreKept {
+		b.status.Teardown.RetainUntil = time.Time{}
+	}
 }
 
 // Retrying notes that another attempt is to come, which will have a teardown of its own.

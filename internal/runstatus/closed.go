@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/runtender/runtender/internal/clip"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -58,5 +59,19 @@ func Brief(status run.Status) run.Status {
 	for i := range status.Attempts {
 		status.Attempts[i].Message = ""
 	}
+	return status
+}
+
+// WithLastWords brings the log tails up to date after a teardown. They keep their order, in which the one to blame is first.
+func WithLastWords(status run.Status, evidence wire.Evidence) run.Status {
+	tails := slices.Clone(status.LogTail)
+	for i, earlier := range tails {
+		if at := slices.IndexFunc(evidence.Tails, func(t run.LogTail) bool { return t.Pod == earlier.Pod && t.Container == earlier.Container }); at >= 0 {
+			tails[i] = evidence.Tails[at]
+		}
+	}
+	status.LogTail = clip.Tails(tails, evidence.Tails)
+	status.Logs = cmp.Or(status.Logs, evidence.Logs)
+	status.Warnings = warnings(status.Warnings, evidence.Warnings)
 	return status
 }

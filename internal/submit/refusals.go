@@ -33,10 +33,7 @@ func classify(body *unstructured.Unstructured, stranger *object.Meta, err error)
 	rejected := wire.Cause{Reason: run.ReasonRejected, Message: fmt.Sprintf("the cluster refuses %s: %s", who, answer)}
 	switch {
 	case diagnose.QuotaUsedUp(answer):
-		return run.Queued, wire.Cause{
-			Reason: run.ReasonWaitingForQuota, Message: fmt.Sprintf("%s waits for quota: %s", who, answer),
-			Hint: "it is created when other objects in the namespace go",
-		}
+		return run.Queued, diagnose.WaitingForQuota(who, answer, "it is created when other objects in the namespace go")
 	case deniedByAdmission(answer):
 		rejected.Hint = "change the manifest to meet that rule, or ask the cluster's operator"
 	case apierrors.IsNotFound(err) && strings.HasPrefix(answer, "namespaces "), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):

@@ -83,7 +83,7 @@ func (a *attempt) look(ctx context.Context) time.Time {
 // may be behind, so only a success that the pods bear out is taken on its word.
 func needsConfirming(seen kind.Observation, judged diagnose.Judgement) bool {
 	if judged.Phase == run.Succeeded {
-		return seen.Reading.Outcome.Unsure
+		return seen.Reading.Outcome == nil || seen.Reading.Outcome.Unsure
 	}
 	return judged.Phase.Final()
 }
@@ -113,6 +113,7 @@ func (a *attempt) judge(ctx context.Context, r object.Reader) (kind.Observation,
 // verdict returns the final report together with the log tail, so that both are in the history
 // before the workflow can delete anything.
 func (a *attempt) verdict(ctx context.Context) (wire.AwaitResult, error) {
+	a.lookBehindFailure(ctx)
 	quick, cancel := context.WithTimeout(ctx, quickTail)
 	defer cancel()
 	evidence := a.Logs.Tail(quick, a.ref, logs.SourcesOf(a.seen, a.report.Container))

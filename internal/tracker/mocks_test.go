@@ -44,6 +44,20 @@ func (m *MockCluster) EXPECT() *MockClusterMockRecorder {
 	return m.recorder
 }
 
+// NamespaceIsGoing mocks base method.
+func (m *MockCluster) NamespaceIsGoing(ctx context.Context, namespace string) bool {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "NamespaceIsGoing", ctx, namespace)
+	ret0, _ := ret[0].(bool)
+	return ret0
+}
+
+// NamespaceIsGoing indicates an expected call of NamespaceIsGoing.
+func (mr *MockClusterMockRecorder) NamespaceIsGoing(ctx, namespace any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "NamespaceIsGoing", reflect.TypeOf((*MockCluster)(nil).NamespaceIsGoing), ctx, namespace)
+}
+
 // View mocks base method.
 func (m *MockCluster) View() object.View {
 	m.ctrl.T.Helper()

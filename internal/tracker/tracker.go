@@ -21,6 +21,7 @@ import (
 // Cluster is what tracking needs of Kubernetes.
 type Cluster interface {
 	View() object.View
+	NamespaceIsGoing(ctx context.Context, namespace string) bool
 }
 
 // Logs is what tracking needs of a [logs.Keeper].

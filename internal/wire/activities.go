@@ -29,7 +29,7 @@ type SubmitInput struct {
 	RunID   string   `json:"runId"`
 	Owner   string   `json:"owner"`
 	Attempt int      `json:"attempt"`
-	// Memory holds the grown memory of containers, by [GroupContainer].
+	// Memory holds the grown memory of containers, by [Killed.Template].
 	Memory map[string]int64 `json:"memory,omitempty"`
 	// AdoptOnly creates nothing: the run is ending, and must learn what an earlier try left.
 	AdoptOnly bool `json:"adoptOnly,omitempty"`
@@ -113,6 +113,10 @@ type TeardownInput struct {
 	AwaitsStore bool `json:"awaitsStore,omitempty"`
 	// Timeout counts from the first delete. Zero waits for ever.
 	Timeout run.Duration `json:"timeout,omitempty"`
+	// AwaitLost waits even for pods on nodes that do not answer.
+	AwaitLost bool `json:"awaitLost,omitempty"`
+	// LastWords asks for what the containers print while they stop.
+	LastWords bool `json:"lastWords,omitempty"`
 }
 
 // TeardownResult is what came of it.
@@ -120,6 +124,10 @@ type TeardownResult struct {
 	run.Teardown
 	// Error is the last failure of an incomplete teardown.
 	Error string `json:"error,omitempty"`
+	// OnlyLost is true if it is incomplete only for pods on nodes that do not answer.
+	OnlyLost bool `json:"onlyLost,omitempty"`
+	// LastWords has the logs of the containers that it stopped.
+	LastWords Evidence `json:"lastWords,omitzero"`
 }
 
 // RecordInput asks for a run's outcome to be written down outside Temporal.

@@ -69,3 +69,11 @@ type Container struct {
 // GroupContainer names a container of a pod template, as "<group>/<container>". A kind names
 // its own groups; that of a workload with only one template is empty.
 func GroupContainer(group, container string) string { return group + "/" + container }
+
+// PodLimit names the memory limit that a pod template has as a whole.
+func PodLimit(group string) string { return GroupContainer(group, "") }
+
+// DefaultedLimit names a container's memory limit where it comes from a LimitRange, and not from the manifest.
+func DefaultedLimit(group, container string) string {
+	return GroupContainer(group, container) + "/limit"
+}

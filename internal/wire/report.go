@@ -16,14 +16,20 @@ type Cause struct {
 	Container Container `json:"container,omitzero"`
 	// Killed is the container that ran out of memory.
 	Killed Killed `json:"killed,omitzero"`
+	// Fatal is true for a failure that the manifest itself says is not to be tried again.
+	Fatal bool `json:"fatal,omitempty"`
+	// CountQuota is true for a wait on a quota that counts objects, the finished ones too.
+	CountQuota bool `json:"countQuota,omitempty"`
 }
 
 // Killed is a container that ran out of memory.
 type Killed struct {
-	// Template is its [GroupContainer].
+	// Template is the key of what must grow: a [GroupContainer], a [PodLimit] or a [DefaultedLimit].
 	Template string `json:"template"`
 	// Bytes is its limit, or its request where it has no limit.
 	Bytes int64 `json:"bytes"`
+	// Max is the most that the namespace allows in place of Bytes. Zero is no limit, as far as is known.
+	Max int64 `json:"max,omitempty"`
 }
 
 // Report is how an attempt stands. With a final phase it is the verdict.
@@ -61,6 +67,15 @@ type Memory struct {
 	Problems map[run.Reason]ProblemPeriod `json:"problems,omitempty"`
 	// Failures are those of pods that may be gone by the verdict.
 	Failures []Failure `json:"failures,omitempty"`
+	// Obstacle explains a deadline, which Kubernetes reports only once it has deleted the pods.
+	Obstacle Obstacle `json:"obstacle,omitzero"`
+}
+
+// Obstacle is the latest problem or wait.
+type Obstacle struct {
+	Message string `json:"message"`
+	// GoneAt is as in [ProblemPeriod].
+	GoneAt time.Time `json:"goneAt,omitzero"`
 }
 
 // ProblemPeriod is how long a problem has lasted.
@@ -68,6 +83,8 @@ type ProblemPeriod struct {
 	Since time.Time `json:"since"`
 	// GoneAt is when the problem went out of sight, as it does while a pod is replaced.
 	GoneAt time.Time `json:"goneAt,omitzero"`
+	// Grace is the problem's default grace. One of the same reason with another grace is a new problem.
+	Grace run.Duration `json:"grace,omitempty"`
 }
 
 // Failure is how one pod failed.
@@ -95,4 +112,6 @@ type Limits struct {
 	// SpareInit keeps running init containers from counting towards Start.
 	SpareInit bool                        `json:"spareInit,omitempty"`
 	Grace     map[run.Reason]run.Duration `json:"grace,omitempty"`
+	// RetriesDisrupted makes a failure of a success that a disruption cut short.
+	RetriesDisrupted bool `json:"retriesDisrupted,omitempty"`
 }

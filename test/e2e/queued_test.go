@@ -69,7 +69,7 @@ func TestGatedPodWaits(t *testing.T) {
 	r := e.Submit(job.YAML(), impatient...)
 
 	awaitQueued(t, r, run.ReasonSchedulingGated, "example.com/approval")
-	e.Kubectl("patch", "pod", r.AwaitPod(corev1.PodPending).Name, "--type=merge", "-p", `{"spec": {"schedulingGates": null}}`)
+	liftGate(e, r.AwaitPod(corev1.PodPending).Name)
 
 	r.Ends(harness.Succeeds)
 }

@@ -31,6 +31,9 @@ func TestOnRealRay(t *testing.T) {
 		"KubeRay's own retry is one attempt":                          kubeRaysOwnRetryIsOneAttempt,
 		"a running job outlives a Ray worker but not its head":        runningRayJobOutlivesAWorkerButNotItsHead,
 		"a job waits in Kueue's queue":                                rayJobQueuedByKueue,
+		"a job that loses its submitter is Disrupted":                 rayJobsLoseTheirSubmitters,
+		"Ray's own start timeout is named":                            raysOwnStartTimeoutIsNamed,
+		"workers that the quota can never hold end the run":           refusedRayWorkersEndTheRunWithTheirOwnCause,
 		"a job runs in SidecarMode":                                   rayJobInSidecarMode,
 		"the driver's log is shown live and stored":                   rayDriversLogIsShownLiveAndStored,
 	} {

@@ -117,6 +117,22 @@ var workflowPaths = map[string]struct {
 	"retried-with-more-memory": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
 		return c.Start(run.Spec{Manifest: run.Manifest(c.Example("out-of-memory.yaml")), Retry: run.Retry{Max: 1, Backoff: seconds(1), MemoryFactor: 4}})
 	}},
+	"retry-spared": {ends: run.ReasonExitError, drive: func(c recording) *harness.Run {
+		return c.start(harness.Job("j").Script("exit 3").Spec(failsJobOnAnyExit), run.Spec{Retry: run.Retry{Max: 1}})
+	}},
+	"retry-gives-up-the-kept-attempt": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		applyQuota(c.Env, "count/jobs.batch: 1")
+		return c.start(secondAttemptSucceeds(), run.Spec{Retry: run.Retry{Max: 1, Backoff: seconds(1)}})
+	}},
+	"retry-waits-for-a-lost-pod": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		job := harness.Job("j").Script("[ $RUNTENDER_ATTEMPT = 2 ] && exit", harness.Forever).Pod(on("node-2"))
+		r := c.start(job, run.Spec{Grace: map[run.Reason]run.Duration{run.ReasonNodeLost: 0}, Retry: run.Retry{Max: 1, Backoff: seconds(1)}})
+		r.UntilPhase(run.Running)
+		c.Sandbox("freeze", "node-2")
+		defer c.Sandbox("thaw", "node-2")
+		r.UntilSaying("known to have stopped")
+		return r
+	}},
 	"retry-barred-by-what-is-left": {ends: run.ReasonDeadlineExceeded, drive: func(c recording) *harness.Run {
 		return c.start(harness.Job("j").Script(harness.Forever), run.Spec{
 			Cleanup: run.CleanupNever, Timeouts: run.Timeouts{Run: seconds(1)},

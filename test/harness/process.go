@@ -211,3 +211,9 @@ func (b *buffer) String() string {
 	defer b.mu.Unlock()
 	return b.data.String()
 }
+
+// Sandbox runs one of the sandbox's own commands, such as "freeze node-2". It must succeed.
+func (e *Env) Sandbox(args ...string) {
+	e.t.Helper()
+	e.Spawn(exec.CommandContext(context.Background(), Sandbox, args...)).Wait().OK() // which a cleanup may call
+}

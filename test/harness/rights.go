@@ -135,3 +135,14 @@ func (e *Env) awaitRule(namespace string, rule rbacv1.PolicyRule) {
 		return err
 	})
 }
+
+// GrantEverywhere is [Env.Grant] for all namespaces, so that the rights outlast the deletion of one.
+func (e *Env) GrantEverywhere(rights Rights) {
+	e.t.Helper()
+	for _, feature := range all.Features() {
+		if Rights(feature.Switch) == rights {
+			e.bindInCluster(Rules(feature))
+			e.awaitRule("", Rules(feature)[0])
+		}
+	}
+}

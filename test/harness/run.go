@@ -203,3 +203,18 @@ func JSON(value any) string {
 	}
 	return lastLines(string(text), 200)
 }
+
+// ShownWith returns the first status with a reason that the run has written, however briefly it stood.
+func (r *Run) ShownWith(reason run.Reason) run.Status {
+	r.env.t.Helper()
+	shown := r.Shown()
+	at := slices.IndexFunc(shown, func(s run.Status) bool { return s.Reason == reason })
+	require.GreaterOrEqual(r.env.t, at, 0, "it never showed %s", reason)
+	return shown[at]
+}
+
+// UntilSaying waits for a message that has a text in it.
+func (r *Run) UntilSaying(text string) run.Status {
+	r.env.t.Helper()
+	return r.Until("a message with "+text, func(s run.Status) bool { return strings.Contains(s.Message, text) })
+}

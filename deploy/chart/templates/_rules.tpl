@@ -28,6 +28,11 @@
   resources: [secrets]
   verbs: [get, list, watch, create, patch, delete]
 {{- end }}
+{{- if .limitRanges }}
+- apiGroups: [""]
+  resources: [limitranges]
+  verbs: [list]
+{{- end }}
 {{- if .ray }}
 - apiGroups: [ray.io]
   resources: [rayjobs]
@@ -61,6 +66,9 @@
 
 {{- define "runtender.nodeRules" -}}
 - apiGroups: [""]
-  resources: [nodes]
+  resources: [nodes, persistentvolumes]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [daemonsets]
   verbs: [list, watch]
 {{- end }}

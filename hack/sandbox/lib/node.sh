@@ -13,11 +13,12 @@ node_dir() { echo "$STATE/nodes/$1"; }
 
 # boot NODE FUNCTION starts a node, which calls FUNCTION before it starts its kubelet.
 boot() {
-  local node=$1 dir
+  local node=$1 dir log_size=${SANDBOX_LOG_MAX_SIZE:-2Gi}
+  [[ $node == "$MAIN_NODE" ]] || log_size=1Mi # so that a test can see a log rotate
   dir=$(node_dir "$node")
   mkdir -p "$dir/cni"
   render_for "$node" containerd.toml >"$dir/containerd.toml"
-  render_for "$node" kubelet.yaml >"$dir/kubelet.yaml"
+  SANDBOX_LOG_MAX_SIZE=$log_size render_for "$node" kubelet.yaml >"$dir/kubelet.yaml"
   render_for "$node" network.conflist >"$dir/cni/network.conflist"
   sed "s|//127.0.0.1:|//$MAIN_IP:|" "$STATE/kubeconfig" >"$dir/kubeconfig"
   create_cgroups "$node"

@@ -21,7 +21,7 @@ reset_state() {
 # render FILE prints a file of config/ with its @NAMES@ filled in.
 render() {
   sed -e "s|@STATE@|$STATE|g" -e "s|@MAIN_IP@|$MAIN_IP|g" -e "s|@RUNTIME@|$(tool_dir runtime)|g" \
-    -e "s|@LOG_MAX_SIZE@|${SANDBOX_LOG_MAX_SIZE:-2Gi}|g" "$HERE/config/$1"
+    -e "s|@LOG_MAX_SIZE@|${SANDBOX_LOG_MAX_SIZE:-}|g" "$HERE/config/$1"
 }
 
 write_credentials() {

@@ -47,6 +47,7 @@ func (j Reader) Success(mainContainer string) *diagnose.Outcome {
 		Cause:    wire.Cause{Reason: run.ReasonCompleted, Message: fmt.Sprintf("Job %s completed", j.Job.Name)},
 		ExitedAt: diagnose.ExitedAt(done),
 		Unsure:   len(done) < int(j.Job.Status.Succeeded),
+		CutShort: j.cutShort(),
 	}
 	if len(done) > 0 {
 		leader := LowestIndex(done)
@@ -57,10 +58,34 @@ func (j Reader) Success(mainContainer string) *diagnose.Outcome {
 	return ended
 }
 
-// Failure describes a Job that has failed, by the failure of a pod that decided it.
+// cutShort finds a disrupted pod that the Job has counted among its successes.
+func (j Reader) cutShort() string {
+	decidedAt := j.DecidedAt()
+	failures := slices.DeleteFunc(j.failuresSinceStart(), func(f wire.Failure) bool { return f.At.After(decidedAt) })
+	allFinished := len(diagnose.Filter(j.Pods, diagnose.FinishedUndisturbed)) >= int(j.Job.Status.Succeeded)
+	allCountedAsFailed := len(failures) <= int(j.Job.Status.Failed)
+	if allFinished || allCountedAsFailed {
+		return ""
+	}
+	for _, failure := range slices.Backward(failures) {
+		if failure.Reason == run.ReasonDisrupted {
+			return failure.Message
+		}
+	}
+	return ""
+}
+
+// Failure describes a Job that has failed or is about to, by the failure of a pod that decided it.
 func (j Reader) Failure(mainContainer string) *diagnose.Outcome {
-	verdict, _ := j.Condition(batchv1.JobFailed)
+	verdict, failed := j.Condition(batchv1.JobFailed)
+	if !failed {
+		verdict, _ = j.Condition(batchv1.JobFailureTarget)
+	}
 	ended := diagnose.Failed(j.cause(verdict), verdict.LastTransitionTime.Time)
+	if verdict.Reason == batchv1.JobReasonPodFailurePolicy {
+		ended.Fatal = true
+		ended.Message += "; the Job's podFailurePolicy makes that final"
+	}
 	ended.ExitedAt = diagnose.Earliest(diagnose.ExitedAt(j.Pods), j.DecidedAt())
 	for _, pod := range j.Pods {
 		if pod.Name == ended.Container.Pod {
@@ -117,10 +142,9 @@ func (j Reader) cause(verdict batchv1.JobCondition) wire.Cause {
 		}
 	}
 	decidedAt := j.DecidedAt()
-	candidates := slices.DeleteFunc(slices.Clone(j.Failures), func(f wire.Failure) bool {
-		bySuspension := f.Deleted && f.At.Before(j.startTime())
+	candidates := slices.DeleteFunc(j.failuresSinceStart(), func(f wire.Failure) bool {
 		afterTheVerdict := f.Deleted && f.At.After(decidedAt)
-		return bySuspension || afterTheVerdict || !j.couldHaveCaused(verdict, f)
+		return afterTheVerdict || !j.couldHaveCaused(verdict, f)
 	})
 	if len(candidates) == 0 {
 		return wire.Cause{

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	jobsetv1 "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"github.com/runtender/runtender/internal/diagnose"
@@ -35,6 +35,9 @@ func (j reader) outcome() *diagnose.Outcome {
 		outcome = j.success()
 	case is(j.set, jobsetv1.JobSetFailed):
 		outcome = j.failure()
+		// A Job's own policy is not the last word where the JobSet has restarted it.
+		reason := j.condition(jobsetv1.JobSetFailed, metav1.ConditionTrue).Reason
+		outcome.Fatal = reason == "FailJobSetFailurePolicyAction" || outcome.Fatal && j.set.Status.Restarts == 0
 	case j.set.DeletionTimestamp != nil:
 		return diagnose.Deleted(j.ref, j.set.DeletionTimestamp.Time)
 	default:
@@ -47,18 +50,43 @@ func (j reader) outcome() *diagnose.Outcome {
 	return outcome
 }
 
+// decision is for a JobSet whose Jobs cannot end, as they have pods on lost nodes. It returns the
+// success that would follow, the failure of a Job that is among them, or nil.
+func (j reader) decision() *diagnose.Outcome {
+	policy := ptr.Deref(j.set.Spec.SuccessPolicy, jobsetv1.SuccessPolicy{})
+	counts := func(group string) bool {
+		return len(policy.TargetReplicatedJobs) == 0 || slices.Contains(policy.TargetReplicatedJobs, group)
+	}
+	var needed, done int32
+	for _, group := range j.set.Spec.ReplicatedJobs {
+		if counts(group.Name) {
+			needed += group.Replicas
+		}
+	}
+	for _, child := range j.jobs {
+		if child.WorkIsDone() && counts(child.Job.Labels[jobsetv1.ReplicatedJobNameKey]) {
+			done++
+		}
+	}
+	if done > 0 && (done >= needed || policy.Operator == jobsetv1.OperatorAny) {
+		return j.success()
+	}
+	for _, child := range j.jobs {
+		if !child.WorkIsDone() && !child.DecidedAt().IsZero() && len(child.Lost(child.Pods)) > 0 {
+			return child.Failure(mainContainerOf(child))
+		}
+	}
+	return nil
+}
+
 // success takes the run's output from the leader. A success policy may be met without that Job, and
 // then the first to have completed stands in.
 func (j reader) success() *diagnose.Outcome {
-	isComplete := func(child job.Reader) bool {
-		_, complete := child.Condition(batchv1.JobComplete)
-		return complete
-	}
-	completed := slices.DeleteFunc(slices.Clone(j.jobs), func(child job.Reader) bool { return !isComplete(child) })
+	completed := slices.DeleteFunc(slices.Clone(j.jobs), func(child job.Reader) bool { return !child.WorkIsDone() })
 	outcome := &diagnose.Outcome{Phase: run.Succeeded}
 	if len(completed) > 0 {
 		speaker := completed[0]
-		if leader, found := j.leader(); found && isComplete(leader) {
+		if leader, found := j.leader(); found && leader.WorkIsDone() {
 			speaker = leader
 		}
 		outcome = speaker.Success(mainContainerOf(speaker))
@@ -72,6 +100,7 @@ func (j reader) success() *diagnose.Outcome {
 	for _, child := range completed {
 		own := child.Success("")
 		outcome.Unsure = outcome.Unsure || own.Unsure
+		outcome.CutShort = cmp.Or(outcome.CutShort, own.CutShort)
 		outcome.ExitedAt = diagnose.Latest(outcome.ExitedAt, own.ExitedAt)
 	}
 	outcome.Reason = run.ReasonCompleted

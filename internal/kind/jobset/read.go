@@ -32,10 +32,9 @@ type reader struct {
 
 // read says what a JobSet shows. Its restarts are within the attempt, so they neither end it nor reset its run timeout.
 func read(p parts, s diagnose.Surroundings, ref wire.Ref, memory wire.Memory) diagnose.Reading {
-	r := diagnose.Reading{Subject: ref.Kind + " " + ref.Name, Pods: diagnose.Summarize(s.Pods)}
 	s.GroupOf = func(pod *corev1.Pod) string { return pod.Labels[jobsetv1.ReplicatedJobNameKey] }
-	j := reader{Surroundings: s, set: p.set, ref: ref}
-	j.failures, r.Failures = s.PodFailures(memory.Failures)
+	r, failures := s.NewReading(ref, memory)
+	j := reader{Surroundings: s, set: p.set, ref: ref, failures: failures}
 	if p.set == nil {
 		r.Outcome = diagnose.Deleted(ref, time.Time{})
 		return r
@@ -45,7 +44,7 @@ func read(p parts, s diagnose.Surroundings, ref wire.Ref, memory wire.Memory) di
 	r.ResumedAt = j.since(jobsetv1.JobSetSuspended, metav1.ConditionFalse)
 	r.RunningSince = s.RunningSince(r.ResumedAt)
 	r.Main = j.main()
-	r.Warnings = j.restartWarnings()
+	r.Warnings = append(j.restartWarnings(), r.Warnings...)
 	r.Outcome = j.outcome()
 	switch {
 	case r.Outcome != nil:
@@ -53,10 +52,25 @@ func read(p parts, s diagnose.Surroundings, ref wire.Ref, memory wire.Memory) di
 	case suspended(p.set):
 		since := cmp.Or(j.since(jobsetv1.JobSetSuspended, metav1.ConditionTrue), p.set.CreationTimestamp.Time)
 		r.ReadSuspension(ref.Kind, p.set, since, s.Admission)
+	case p.set.Spec.ManagedBy != nil && *p.set.Spec.ManagedBy != jobsetv1.JobSetControllerName && len(p.jobs) == 0:
+		j.readElsewhere(&r)
 	default:
 		j.readJobs(&r)
 	}
 	return r
+}
+
+// readElsewhere goes by the counts in the status, which the JobSet's manager copies from where it runs.
+func (j reader) readElsewhere(r *diagnose.Reading) {
+	var active, started int32
+	for _, group := range j.set.Status.ReplicatedJobsStatus {
+		active += group.Active
+		started += group.Ready + group.Succeeded + group.Failed
+	}
+	r.ReadElsewhere(*j.set.Spec.ManagedBy, active+started > 0)
+	if started > 0 {
+		r.RunningSince = cmp.Or(r.ResumedAt, j.set.CreationTimestamp.Time)
+	}
 }
 
 func suspended(set *jobsetv1.JobSet) bool { return set.Spec.Suspend != nil && *set.Spec.Suspend }
@@ -177,7 +191,8 @@ func (j reader) readJobs(r *diagnose.Reading) {
 		r.Note = wire.Cause{Message: fmt.Sprintf("JobSet %s is restarting its Jobs", j.set.Name)}
 	case len(j.jobs) == 0:
 		r.Note = wire.Cause{Message: fmt.Sprintf("JobSet %s has no Job yet", j.set.Name), Hint: "if this lasts, check that the JobSet controller runs"}
-	case len(j.Pods) == 0:
+	case len(j.Pods) == 0 && r.Note.Message == "":
 		r.Note.Message = fmt.Sprintf("JobSet %s has no pod yet", j.set.Name)
 	}
+	job.ReadLostNodes(r, j.Surroundings, j.jobs, j.ref.Gang, j.decision())
 }

@@ -23,7 +23,7 @@ func (j reader) refusal() (diagnose.Finding, bool) {
 	// An Event from before a restart may be about a Job that is only missing for the moment.
 	restartedAt := j.since(jobsetv1.JobSetRestarting, metav1.ConditionTrue)
 
-	if event, ok := j.Said(j.set, "", "JobCreationFailed"); ok && !event.Last.Before(restartedAt) {
+	if event, ok := j.Refusals(j.set, "", "JobCreationFailed"); ok && !event.Last.Before(restartedAt) {
 		for _, line := range refusedJob.FindAllStringSubmatch(event.Text, -1) {
 			name, answer := line[1], line[2]
 			if _, made := j.job(name); !made && !strings.HasSuffix(answer, "already exists") {
@@ -33,7 +33,7 @@ func (j reader) refusal() (diagnose.Finding, bool) {
 		}
 	}
 	// The Service and the claims come before any Job.
-	event, ok := j.Said(j.set, "", "HeadlessServiceCreationFailed", "PVCCreationFailed")
+	event, ok := j.Refusals(j.set, "", "HeadlessServiceCreationFailed", "PVCCreationFailed")
 	if ok && len(j.jobs) == 0 && j.set.Status.Restarts == 0 {
 		return refusalOf(who, event), true
 	}
@@ -44,7 +44,7 @@ func refusalOf(who string, event diagnose.Statement) diagnose.Finding {
 	if strings.Contains(event.Text, " is invalid: ") {
 		return diagnose.NewFinding(run.ReasonInvalidSpec, "correct that template in the manifest", "the cluster refuses what %s makes: %s", who, event.Text)
 	}
-	return diagnose.Refused(who, event)
+	return diagnose.Refused(who, event, diagnose.Gang{})
 }
 
 // withoutExpectedRefusals hides the refusals with which exclusive placement holds a Job's other pods

@@ -34,6 +34,15 @@ type Parts struct {
 // borrowed reports whether the job runs on a cluster that is not its own.
 func (p Parts) borrowed() bool { return len(p.Job.Spec.ClusterSelector) > 0 }
 
+// elsewhere reports whether the job is another controller's to run, as it is under MultiKueue.
+func (p Parts) elsewhere() bool {
+	return p.Job.Spec.ManagedBy != nil && *p.Job.Spec.ManagedBy != "ray.io/kuberay-operator"
+}
+
+func (p Parts) needsSubmitter() bool {
+	return p.Job.Spec.SubmissionMode == rayv1.K8sJobMode || p.Job.Spec.SubmissionMode == ""
+}
+
 // Gather implements [kind.Objects].
 func (k Kind) Gather(ctx context.Context, r object.Reader, ref wire.Ref, memory wire.Memory) (kind.Observation, error) {
 	p, err := k.readParts(ctx, r, ref)
@@ -81,7 +90,7 @@ func (k Kind) readParts(ctx context.Context, r object.Reader, ref wire.Ref) (Par
 }
 
 func (p *Parts) addSubmitter(ctx context.Context, r object.Reader, ref wire.Ref) error {
-	if p.Job != nil && p.Job.Spec.SubmissionMode != rayv1.K8sJobMode && p.Job.Spec.SubmissionMode != "" {
+	if p.Job != nil && !p.needsSubmitter() {
 		return nil
 	}
 	submitter, err := submitters.Get(ctx, r, ref.Namespace, ref.Name).OrError()
@@ -136,9 +145,11 @@ func (p Parts) driver() *kind.Driver {
 		return nil
 	}
 	driver := &kind.Driver{Pod: p.Head.Name, Port: dashboardPort, JobID: p.Job.Status.JobId}
-	for _, port := range p.Head.Spec.Containers[0].Ports {
-		if port.Name == "dashboard" {
-			driver.Port = port.ContainerPort
+	for _, container := range p.Head.Spec.Containers {
+		for _, port := range container.Ports {
+			if port.Name == "dashboard" && container.Name == p.rayContainer(p.Head) {
+				driver.Port = port.ContainerPort
+			}
 		}
 	}
 	return driver

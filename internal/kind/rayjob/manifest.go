@@ -2,6 +2,7 @@ package rayjob
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
@@ -99,6 +100,7 @@ func (Kind) Adapt(a *kind.Attempt) error {
 	spec := a.Workload.At("spec")
 	if !borrowsCluster(spec) {
 		a.Own(spec.At("rayClusterSpec", "headServiceAnnotations"))
+		liftStartTimeout(spec.At("rayClusterSpec", "headGroupSpec", "template", "spec", "containers"))
 	}
 	hasSubmitter := spec.At("submissionMode").Text() == "" || hasMode(spec, rayv1.K8sJobMode)
 	if hasSubmitter && !spec.At("submitterPodTemplate").Exists() {
@@ -115,6 +117,17 @@ func (Kind) Adapt(a *kind.Attempt) error {
 		}
 	}
 	return a.ReplaceTimers(timers(a))
+}
+
+// liftStartTimeout leaves the start to the run's own timeouts, which can tell a queue from a fault. A value of the manifest's stays.
+func liftStartTimeout(headContainers document.Field) {
+	const year = "31536000"
+	if containers := headContainers.Items(); len(containers) > 0 {
+		env := containers[0].At("env")
+		if !slices.ContainsFunc(env.Items(), func(v document.Field) bool { return v.At("name").Text() == startTimeoutVariable }) {
+			env.PutNamed(map[string]any{"name": startTimeoutVariable, "value": year})
+		}
+	}
 }
 
 // timers returns the cleanup settings to submit. The one backstop that every operator accepts is

@@ -52,7 +52,7 @@ func (j reader) outcome(r *diagnose.Reading) *diagnose.Outcome {
 		ended = j.ending(r)
 		ended.Patience = disagreement
 	} else if ended = j.headLost(); ended == nil {
-		return nil
+		return j.submitterDeleted()
 	}
 	if ended.Phase == run.Failed && j.hasRetryLeft() {
 		ended.Patience = retryPatience
@@ -88,6 +88,35 @@ func (j reader) setupFailed() bool {
 	return j.status.JobStatus == rayv1.JobStatusFailed && strings.HasPrefix(j.status.Message, "runtime_env setup failed")
 }
 
+// startTimedOut reports whether Ray itself has given up on a job that it could not start.
+func (j reader) startTimedOut() bool {
+	return j.status.JobStatus == rayv1.JobStatusFailed && strings.HasPrefix(j.status.Message, "Job supervisor actor failed to start within")
+}
+
+// submitterDeleted finds a submitter Job that has gone. KubeRay neither makes another, nor looks at the Ray job again.
+func (j reader) submitterDeleted() *diagnose.Outcome {
+	if j.Submitter != nil || !j.needsSubmitter() || j.elsewhere() {
+		return nil
+	}
+	return diagnose.Failed(diagnose.NewFinding(run.ReasonDisrupted, diagnose.HintDisrupted,
+		"the submitter Job of RayJob %s was deleted, so KubeRay no longer follows the job", j.Job.Name).Cause, time.Time{})
+}
+
+// submitterDisrupted finds the disruption of the last submitter's pod, if that is how it ended.
+func (j reader) submitterDisrupted() (wire.Failure, bool) {
+	for _, failure := range slices.Backward(j.failures) {
+		if failure.Group == "" {
+			return failure, failure.Reason == run.ReasonDisrupted
+		}
+	}
+	return wire.Failure{}, false
+}
+
+// isOfSidecar reports whether a head's failure is that of a container other than Ray's.
+func (j reader) isOfSidecar(failure wire.Failure) bool {
+	return j.Head != nil && failure.Container.Name != "" && failure.Container.Name != j.rayContainer(j.Head)
+}
+
 func (j reader) ending(r *diagnose.Reading) *diagnose.Outcome {
 	var exitedAt time.Time
 	if end := j.status.RayJobStatusInfo.EndTime; end != nil {
@@ -109,7 +138,9 @@ func (j reader) cause() wire.Cause {
 	who := "RayJob " + j.Job.Name
 	// Ray appends the driver's last lines, which belong in the log tail.
 	answer, _, _ := strings.Cut(j.status.Message, ", last available logs")
-	exit, lost := exitCodePattern.FindStringSubmatch(answer), j.headLost()
+	exit := exitCodePattern.FindStringSubmatch(answer)
+	lost := j.headLost()
+	disruption, submitterDisrupted := j.submitterDisrupted()
 	switch {
 	case j.status.Reason == rayv1.DeadlineExceeded, j.status.Reason == rayv1.PreRunningDeadlineExceeded:
 		return diagnose.NewFinding(run.ReasonDeadlineExceeded, "raise the RayJob's deadline; it counts the cluster's start too", "%s ran out of time: %s", who, answer).Cause
@@ -123,10 +154,15 @@ func (j reader) cause() wire.Cause {
 	case j.setupFailed():
 		return diagnose.NewFinding(run.ReasonStartError, "correct runtimeEnvYAML, or what it installs",
 			"Ray could not set up the runtime environment of %s: %s", who, exception(answer)).Cause
+	case j.startTimedOut():
+		return diagnose.NewFinding(run.ReasonStartTimeout, "give the cluster the resources that the entrypoint asks for, or raise "+startTimeoutVariable+" on its head",
+			"Ray gave up waiting to start the job of %s: %s", who, answer).Cause
 	case lost != nil && !j.endedInRay():
 		return lost.Cause
 	case diagnose.ContainsAny(answer, "supervisor actor died", "node has died", "node was terminated", "head pod not found"):
 		return diagnose.NewFinding(run.ReasonDisrupted, diagnose.HintDisrupted, "%s lost the node of its driver: %s", who, answer).Cause
+	case submitterDisrupted && !j.endedInRay():
+		return diagnose.NewFinding(run.ReasonDisrupted, diagnose.HintDisrupted, "%s lost its submitter: %s", who, disruption.Message).Cause
 	case j.status.Reason == rayv1.SubmissionFailed, strings.Contains(answer, "Ray job not found"):
 		return diagnose.NewFinding(run.ReasonSubmissionFailed, "the submitter's log says why", "KubeRay could not submit the job of %s: %s", who, answer).Cause
 	default:
@@ -154,7 +190,7 @@ func exception(text string) string {
 // KubeRay last heard, and on a new head KubeRay may submit it a second time.
 func (j reader) headLost() *diagnose.Outcome {
 	started := j.startedAt()
-	if started.IsZero() {
+	if started.IsZero() || j.elsewhere() {
 		return nil
 	}
 	cause := wire.Cause{
@@ -163,7 +199,7 @@ func (j reader) headLost() *diagnose.Outcome {
 	}
 	var at time.Time
 	if j.Head != nil && diagnose.Wanted(j.Head) {
-		status := diagnose.StatusOf(j.Head, j.Head.Spec.Containers[0].Name)
+		status := diagnose.StatusOf(j.Head, j.rayContainer(j.Head))
 		running := status.State.Running
 		if running != nil && !running.StartedAt.After(started) {
 			return nil
@@ -171,7 +207,7 @@ func (j reader) headLost() *diagnose.Outcome {
 		at = diagnose.Latest(j.Head.CreationTimestamp.Time, started)
 	}
 	for _, failure := range j.failures {
-		if failure.Group == headGroup && !failure.At.Before(started) {
+		if failure.Group == headGroup && !failure.At.Before(started) && !j.isOfSidecar(failure) {
 			at = failure.At
 			if failure.Reason == run.ReasonOOMKilled {
 				cause = failure.Cause

@@ -30,6 +30,8 @@ const (
 	// waitForHead is the init container with which a worker waits for its head.
 	waitForHead   = "wait-gcs-ready"
 	dashboardPort = 8265
+	// startTimeoutVariable, on the head, replaces the 900 seconds after which Ray fails a job that it has yet to start.
+	startTimeoutVariable = "RAY_JOB_START_TIMEOUT_SECONDS"
 )
 
 var (

@@ -103,3 +103,9 @@ func find(objects map[string]*unstructured.Unstructured, from object.AnySource, 
 	}
 	return found, nil
 }
+
+// NamespaceIsGoing is true once a Namespace of that name has been put with a deletionTimestamp.
+func (c *Cluster) NamespaceIsGoing(_ context.Context, namespace string) bool {
+	stored := c.Get(object.Type{Kind: "Namespace"}, namespace)
+	return stored != nil && stored.GetDeletionTimestamp() != nil
+}

@@ -1,0 +1,134 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+const (
+	exitKilled  = 137
+	exitStopped = 143
+	// exitUnknown, with the reason Unknown, is what the runtime gives a container that it finds dead after a reboot.
+	exitUnknown = 255
+
+	outOfMemory       = "OOMKilled"
+	containerVanished = "ContainerStatusUnknown"
+)
+
+// KilledByDeletion reports whether a container ended only because its pod was deleted.
+func KilledByDeletion(ended *corev1.ContainerStateTerminated, deletedAt time.Time) bool {
+	if ended.Reason == containerVanished {
+		return true
+	}
+	signaled := (ended.ExitCode == exitKilled || ended.ExitCode == exitStopped) && ended.Reason != outOfMemory
+	return !deletedAt.IsZero() && (ended.FinishedAt.After(deletedAt) || signaled && ended.FinishedAt.Time.Equal(deletedAt))
+}
+
+func couldNotRun(ended *corev1.ContainerStateTerminated) bool {
+	return ended.Reason == "StartError" || ended.Reason == "ContainerCannotRun"
+}
+
+// Output returns a container's termination message, unless that is the runtime's own error.
+func Output(ended *corev1.ContainerStateTerminated) string {
+	if ended == nil || couldNotRun(ended) {
+		return ""
+	}
+	return ended.Message
+}
+
+// Exited explains a container's failing exit.
+func (s Surroundings) Exited(pod *corev1.Pod, container string, ended *corev1.ContainerStateTerminated) wire.Cause {
+	isInit := slices.ContainsFunc(pod.Status.InitContainerStatuses, func(status corev1.ContainerStatus) bool { return status.Name == container })
+	who := fmt.Sprintf("container %s of pod %s", container, pod.Name)
+	if isInit {
+		who = "init " + who
+	}
+	cause := wire.Cause{
+		Reason: run.ReasonExitError, ExitCode: new(ended.ExitCode), Container: wire.Container{Pod: pod.Name, Name: container},
+		Message: fmt.Sprintf("%s exited with code %d", who, ended.ExitCode), Hint: "its log says why",
+	}
+	switch check, killed := s.killedFor(pod, container, ended); {
+	case ended.Reason == outOfMemory:
+		return s.ranOutOfMemory(pod, who, cause)
+	case ended.Reason == "Unknown" && ended.ExitCode == exitUnknown:
+		return wire.Cause{
+			Reason: run.ReasonDisrupted, Hint: HintDisrupted, Container: cause.Container,
+			Message: fmt.Sprintf("node %s restarted while %s ran", pod.Spec.NodeName, who),
+		}
+	case couldNotRun(ended):
+		// The runtime's layers each add a prefix; the last one is the cause.
+		_, answer, found := strings.Cut(ended.Message, "unable to start container process: ")
+		if !found {
+			answer = ended.Message
+		}
+		cause.Reason, cause.Hint = run.ReasonStartError, "check that the command exists in the image and may be run"
+		cause.Message = fmt.Sprintf("%s could not run its command: %s", who, clip.Text(strings.TrimSuffix(answer, ": unknown")))
+	case killed:
+		cause.Message = fmt.Sprintf("the kubelet killed %s because %s", who, check)
+		cause.Hint = "see why that fails, or loosen it in the manifest"
+	case ended.ExitCode == exitKilled:
+		cause.Hint = "137 is SIGKILL: look for a failed liveness probe, or a process that ran out of memory"
+	}
+	if isInit {
+		cause.Reason = run.ReasonInitFailed
+	}
+	return cause
+}
+
+// killedFor finds the probe or hook for whose failure the kubelet ended this run of a container.
+func (s Surroundings) killedFor(pod *corev1.Pod, container string, ended *corev1.ContainerStateTerminated) (string, bool) {
+	inThisRun := func(event Statement) bool {
+		return !event.Last.Before(ended.StartedAt.Time) && !event.First.After(ended.FinishedAt.Add(Resolution))
+	}
+	if hook, failed := s.saidOf(pod, container, "", "FailedPostStartHook"); failed && inThisRun(hook) {
+		return "its postStart hook failed", true
+	}
+	// The kill does not always give its cause. A probe may also fail now and then with no kill, so it takes both.
+	kill, killed := s.saidOf(pod, container, "", "Killing")
+	if !killed || !inThisRun(kill) {
+		return "", false
+	}
+	for _, probe := range []string{"Liveness", "Startup"} {
+		failure, failed := s.saidOf(pod, container, probe+" probe failed", "Unhealthy")
+		name := strings.ToLower(probe) + " probe"
+		if strings.Contains(kill.Text, name) || failed && kill.Last.Sub(failure.Last) < probeToKill {
+			_, output, _ := strings.Cut(failure.Text, "failed:")
+			return strings.TrimSuffix("its "+name+" failed: "+strings.TrimSpace(output), ": "), true
+		}
+	}
+	return "", false
+}
+
+// probeToKill is how long the kubelet may take to act on a probe's last failure.
+const probeToKill = 10 * time.Second
+
+// survivedKills warns of the kills that an exit code hides: a container that lost one process to
+// its memory limit, or that answered the kubelet's SIGTERM with code 0.
+func (s Surroundings) survivedKills() (warnings []string) {
+	for _, pod := range s.Pods {
+		for _, status := range slices.Concat(initStatuses(pod), pod.Status.ContainerStatuses) {
+			ended := status.State.Terminated
+			if ended == nil {
+				continue
+			}
+			who := fmt.Sprintf("container %s of pod %s", status.Name, pod.Name)
+			if ended.Reason == outOfMemory && ended.ExitCode != exitKilled {
+				warnings = append(warnings, fmt.Sprintf("a process in %s was killed for lack of memory, and the container exited with code %d", who, ended.ExitCode))
+			} else if check, killed := s.killedFor(pod, status.Name, ended); killed && ended.ExitCode == 0 {
+				warnings = append(warnings, fmt.Sprintf("%s exited with code 0, but only after the kubelet stopped it because %s", who, check))
+			}
+		}
+	}
+	return warnings[:min(len(warnings), maxOfOneWarning)]
+}
+
+// maxOfOneWarning leaves room for other warnings in a workload of many pods.
+const maxOfOneWarning = 3

@@ -1,0 +1,70 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/run"
+)
+
+func (s Surroundings) cannotPull(pod *corev1.Pod, container string, waiting corev1.ContainerStateWaiting) Finding {
+	who := fmt.Sprintf("container %s of pod %s", container, pod.Name)
+	image := specOf(pod, container).Image
+	// While the kubelet backs off, only the event may still hold the registry's answer.
+	event, _ := s.Said(pod, fmt.Sprintf("Failed to pull image %q: ", image), "Failed")
+	answer := cmp.Or(withoutImage(cmp.Or(event.Text, waiting.Message), image), waiting.Reason)
+	if s.pullingAgain(pod, container) {
+		return NewFinding("", "", "%s is pulling image %q again; the last try failed: %s", who, image, answer)
+	}
+	found := NewFinding(run.ReasonImagePullFailed, "check the image's name, and that the node can reach its registry",
+		"%s cannot pull image %q: %s", who, image, answer)
+	found.Since, found.Grace = event.First, graceImagePull
+	switch {
+	case ContainsAny(answer, "toomanyrequests", "too many requests"):
+		found.Hint = "the registry is limiting pulls; use a pull secret or a mirror"
+	case ContainsAny(answer, "denied", "unauthorized", "forbidden", "authorization failed", "no basic auth"):
+		found.Hint, found.Grace = "check the image's name and the pod's imagePullSecrets", graceImageMissing
+	case ContainsAny(answer, "not found", "notfound", "manifest unknown", "name unknown", "no match for platform"):
+		found.Hint, found.Grace = "check the image's name and tag, and that it was pushed for the node's platform", graceImageMissing
+	}
+	return found
+}
+
+// pullingAgain goes by the events, since a pod's status shows the last failure for as long as the next pull takes.
+func (s Surroundings) pullingAgain(pod *corev1.Pod, container string) bool {
+	failure, failed := s.saidOf(pod, container, "", "Failed")
+	pull, _ := s.saidOf(pod, container, strconv.Quote(specOf(pod, container).Image), "Pulling")
+	return failed && pull.Last.After(failure.Last)
+}
+
+// pullWrapping is what the kubelet and each layer of the runtime put before a pull's error, mostly with the image's name again.
+var pullWrapping = regexp.MustCompile(`(?i)^(rpc error: code = \w+ desc = |ErrImagePull: |failed to do request: |` +
+	`(failed to|back-off|couldn't) [a-z ]+ "[^"]*"(: |$))+`)
+
+// withoutImage cuts an error down to its cause, for a message that has already named the image.
+func withoutImage(text, image string) string {
+	text = pullWrapping.ReplaceAllString(text, "")
+	repository := repositoryOf(image)
+	if repository == "" {
+		return text
+	}
+	// The name comes back with another host or tag, or inside a URL.
+	name := `"?(?:[^\s"]*/)?` + regexp.QuoteMeta(repository) + `(?:[:@/][^\s",]*[^\s",:])?"?`
+	text = regexp.MustCompile(`^(?:(?:Head|Get) )?`+name+`: `).ReplaceAllString(text, "")
+	return regexp.MustCompile(`(^|[\s(])`+name+`([:,)]|$)`).ReplaceAllString(text, "${1}the image${2}")
+}
+
+// repositoryOf returns an image's name without its registry, tag and digest. The name need not be valid.
+func repositoryOf(image string) string {
+	if host, rest, found := strings.Cut(image, "/"); found && strings.ContainsAny(host, ".:") {
+		image = rest
+	}
+	image, _, _ = strings.Cut(image, "@")
+	image, _, _ = strings.Cut(image, ":")
+	return image
+}

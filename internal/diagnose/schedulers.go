@@ -1,0 +1,80 @@
+package diagnose
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// queueingScheduler names the pod's scheduler if that keeps queues of its own, in which pods wait as "unschedulable".
+func queueingScheduler(pod *corev1.Pod) string {
+	switch name := pod.Spec.SchedulerName; {
+	case strings.Contains(name, "volcano"):
+		return "Volcano"
+	case strings.Contains(name, "yunikorn"):
+		return "YuniKorn"
+	default:
+		return ""
+	}
+}
+
+// rulesOutEveryNode reports whether Volcano's or YuniKorn's answer is that no node suits a pod, however long it waits.
+func rulesOutEveryNode(answer string) bool {
+	aboutNodes := ContainsAny(answer, "nodes are unavailable", "unschedulable request")
+	aboutRoom := ContainsAny(answer, "insufficient", "resource fit failed", "pod number exceeded", "free ports")
+	return aboutNodes && !aboutRoom
+}
+
+// schedulersAnswer returns why the scheduler has given a pod no node, or "" if it has not said.
+func (s Surroundings) schedulersAnswer(pod *corev1.Pod) string {
+	placed := condition(pod, corev1.PodScheduled)
+	if placed.Status != corev1.ConditionFalse || placed.Reason == corev1.PodReasonSchedulingGated {
+		// YuniKorn sets no condition on a pod that waits in its queue.
+		event, _ := s.Said(pod, "", "Scheduling", "GangScheduling", "Informational", "FailedScheduling")
+		return event.Text
+	}
+	answer, _, _ := strings.Cut(cmp.Or(placed.Message, placed.Reason), " preemption:")
+	for _, noise := range []string{" no new claims to deallocate,", " still not schedulable,", ".", ". not found"} {
+		answer = strings.TrimSuffix(answer, noise)
+	}
+	return answer
+}
+
+// scaleUp is the latest word of the cluster autoscaler or of Karpenter. It is zero if neither has spoken.
+type scaleUp struct {
+	Statement
+	// coming is true if a node is on its way, and declined if none will be added.
+	coming, declined bool
+}
+
+// atLimit reports whether a new node would suit the pod, but none may be added now.
+func (u scaleUp) atLimit() bool {
+	return ContainsAny(u.Text, "max node group size reached", "max cluster", "max total nodes", "in backoff", "exceed limits", "limits have been exhausted")
+}
+
+// scaleUp takes the word on any pod that is held up like this one, as an autoscaler does not write to each of a thousand.
+func (s Surroundings) scaleUp(pods []*corev1.Pod, like *corev1.Pod) scaleUp {
+	var yes, no Statement
+	for _, pod := range pods {
+		if !Unplaced(pod) || s.group(pod) != s.group(like) {
+			continue
+		}
+		if event, _ := s.Said(pod, "", "TriggeredScaleUp", "Nominated"); event.Last.After(yes.Last) {
+			yes = event
+		}
+		if event, _ := s.saidIf(pod, declinesScaleUp); event.Last.After(no.Last) {
+			no = event
+		}
+	}
+	if no.Last.After(yes.Last) {
+		return scaleUp{Statement: no, declined: true}
+	}
+	return scaleUp{Statement: yes, coming: !yes.Last.IsZero()}
+}
+
+func declinesScaleUp(event *corev1.Event) bool {
+	// Karpenter uses the scheduler's reason.
+	fromKarpenter := event.Reason == "FailedScheduling" && strings.HasPrefix(event.Message, "Failed to schedule pod")
+	return event.Reason == "NotTriggerScaleUp" || fromKarpenter
+}

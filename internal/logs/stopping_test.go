@@ -1,0 +1,43 @@
+package logs
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/runtender/runtender/run"
+)
+
+func TestLastWordsSurviveATrackerThatHasNotHeardOfTheCancel(t *testing.T) {
+	t.Parallel()
+	node := newKubelet(t)
+	keeper, main := node.keeper(t, nil), node.start("p").print("working\n")
+	defer keeper.Hold(ref)()
+	done := keeper.FollowToTheEnd(t.Context(), ref, sources(main))
+
+	hurried, cancel := context.WithCancel(t.Context())
+	cancel()
+	keeper.Tail(hurried, ref, sources(main))
+	keeper.Forget(ref)
+	main.print("checkpoint saved\n").exit(1).vanish()
+	done()
+
+	tails, _ := split(keeper.Tail(t.Context(), ref, sources()))
+	assert.Equal(t, []run.LogTail{{Pod: "p", Container: "main", Text: "working\ncheckpoint saved\n"}}, tails)
+}
+
+func TestTailOfALogThatWasJustRotatedComesFromTheStore(t *testing.T) {
+	t.Parallel()
+	node := newKubelet(t)
+	folder := openStore(t, t.TempDir())
+	keeper, main := node.keeper(t, folder), node.start("p").print("the cause\n")
+	keeper.Observe(ref, sources(main))
+	eventually(t, func(c *assert.CollectT) { assert.Equal(c, "the cause\n", stored(t, folder, main.id())) })
+
+	tails, _ := split(keeper.Tail(t.Context(), ref, sources(main.rotate().print("exiting\n").exit(1))))
+
+	require.Len(t, tails, 1)
+	assert.Equal(t, "the cause\nexiting\n", tails[0].Text)
+}

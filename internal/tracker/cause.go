@@ -1,0 +1,41 @@
+package tracker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+var limitRanges = object.Source[corev1.LimitRange]{Type: object.LimitRange}
+
+// sideEffects are the reasons with which a workload may fail because its namespace is being emptied.
+var sideEffects = []run.Reason{run.ReasonDisrupted, run.ReasonDeleted, run.ReasonUnknown, run.ReasonSubmissionFailed, run.ReasonPodCreateDenied}
+
+// lookBehindFailure adds to a verdict what only the namespace can tell. A question that gets no answer changes nothing.
+func (a *attempt) lookBehindFailure(ctx context.Context) {
+	cause := a.report.Cause
+	switch {
+	case slices.Contains(sideEffects, cause.Reason) && a.Cluster.NamespaceIsGoing(ctx, a.ref.Namespace):
+		a.report.Cause = wire.Cause{
+			Reason: run.ReasonDeleted, Container: cause.Container,
+			Message: fmt.Sprintf("namespace %s was deleted, and %s %s with it", a.ref.Namespace, a.ref.Kind, a.ref.Name),
+			Hint:    "the API server's audit log says who deleted it",
+		}
+		a.report.Finished = false // so that nothing is kept there
+		a.report.Idle = false
+	case cause.Killed.Bytes > 0:
+		pods := slices.Concat(a.seen.Pods, a.view.Departed(kind.Pods, a.ref.Namespace, a.ref.RunID))
+		if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == cause.Container.Pod }); i >= 0 {
+			ranges, _ := limitRanges.List(ctx, a.view.Live(), a.ref.Namespace, object.Everything)
+			a.report.Cause = diagnose.WithMemoryCeiling(cause, pods[i], ranges)
+		}
+	}
+}

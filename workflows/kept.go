@@ -1,0 +1,41 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// keptAttempt is an earlier attempt that is kept for people to look at.
+type keptAttempt struct {
+	Ref wire.Ref `json:"ref"`
+	// AwaitsStore is as in [wire.Evidence].
+	AwaitsStore bool `json:"awaitsStore,omitempty"`
+}
+
+// makeRoom gives up the oldest kept attempt if this one waits for a quota that counts it. Otherwise
+// the run would wait behind itself until the retention ends.
+func (r *execution) makeRoom(ctx workflow.Context) {
+	if !r.Attempt.Report.CountQuota || len(r.Kept) == 0 || r.canceled() || !takesNewPath(ctx, givesUpKept) {
+		return
+	}
+	oldest := r.Kept[0]
+	if oldest.AwaitsStore && !r.storeLogsOf(ctx, oldest.Ref) {
+		return
+	}
+	in := wire.TeardownInput{Ref: oldest.Ref, Goal: run.TeardownDeleted, Finished: true, Timeout: blindTeardown}
+	if r.callTeardown(ctx, in).State != run.TeardownDeleted {
+		return
+	}
+	r.Kept = r.Kept[1:]
+	r.status.GaveUp(oldest.Ref, len(r.Kept) > 0)
+}
+
+// storeLogsOf reports whether the store now has the logs of an earlier attempt.
+func (r *execution) storeLogsOf(ctx workflow.Context, ref wire.Ref) bool {
+	in := wire.CaptureInput{AwaitInput: wire.AwaitInput{Ref: ref}, Timeout: blindTeardown}
+	var result wire.CaptureResult
+	err := r.start(ctx, wire.Capture, "save the logs of "+ref.Name, in).Get(ctx, &result)
+	return err == nil && !result.Unreachable && !result.Evidence.AwaitsStore
+}
