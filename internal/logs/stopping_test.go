@@ -24,7 +24,7 @@ func TestLastWordsSurviveATrackerThatHasNotHeardOfTheCancel(t *testing.T) {
 	main.print("checkpoint saved\n").exit(1).vanish()
 	done()
 
-	tails, _ := split(keeper.Tail(t.Context(), ref, sources()))
+	tails, _ := split(keeper.Tail(t.Context(), ref, Sources{}))
 	assert.Equal(t, []run.LogTail{{Pod: "p", Container: "main", Text: "working\ncheckpoint saved\n"}}, tails)
 }
 
