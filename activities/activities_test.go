@@ -9,9 +9,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/workflow"
 
 	"github.com/runtender/runtender/internal/closeout"
 	"github.com/runtender/runtender/internal/metrics"
@@ -84,4 +86,26 @@ func TestAStepIsLeftToANewerWorkerIfItsInputHasANewerField(t *testing.T) {
 	_, err = runID(t.Context(), json.RawMessage(`{"runId": "k3x9q2m7ab", "spec": {"manifest": "x", "fromTheFuture": true}}`))
 	assert.Equal(t, "NeedsNewerWorker", failureType(t, err))
 	assert.ErrorContains(t, err, "spec.fromTheFuture")
+}
+
+func TestAStepThatChecksItsInputAlsoRunsInline(t *testing.T) {
+	env := new(testsuite.WorkflowTestSuite).NewTestWorkflowEnvironment()
+	memory := wholeInput(func(_ context.Context, in wire.SubmitInput) (int64, error) { return in.Memory["/main"], nil })
+	env.RegisterActivityWithOptions(memory, activity.RegisterOptions{Name: wire.Submit})
+	const tebibyte = 1 << 40
+
+	env.ExecuteWorkflow(func(ctx workflow.Context) (got [2]int64, err error) {
+		in := wire.SubmitInput{Memory: map[string]int64{"/main": tebibyte}}
+		ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{ScheduleToCloseTimeout: time.Minute, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1}})
+		ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{ScheduleToCloseTimeout: time.Minute})
+		if err := workflow.ExecuteLocalActivity(ctx, wire.Submit, in).Get(ctx, &got[0]); err != nil {
+			return got, err
+		}
+		err = workflow.ExecuteActivity(ctx, wire.Submit, in).Get(ctx, &got[1])
+		return got, err
+	})
+
+	var got [2]int64
+	require.NoError(t, env.GetWorkflowResult(&got))
+	assert.Equal(t, [2]int64{tebibyte, tebibyte}, got)
 }
