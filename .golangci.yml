@@ -113,6 +113,7 @@ linters:
             - "**/starter/*.go"
             - "!**/examples/**"
             - "**/internal/kind/**"
+            - "**/internal/blame/*.go"
             - "**/internal/diagnose/*.go"
             - "**/internal/document/*.go"
             - "**/internal/executions/*.go"
@@ -157,12 +158,13 @@ linters:
             - "!$test"
           deny:
             - {pkg: github.com/runtender/runtender/internal/kind, desc: this layer knows no kind of workload}
-        # Only a kind's own folder knows it. Package manifest takes the Job of run --image from kind/job.
+        # Only a kind's own folder knows it. Package manifest takes the Jobs that it makes of other things from kind/job.
         above-kinds:
           list-mode: lax
           files:
             - "$all"
             - "!**/internal/kind/**"
+            - "!**/internal/manifest/choose.go"
             - "!**/internal/manifest/edit.go"
             - "!**/test/**"
             - "!$test"
@@ -172,7 +174,7 @@ linters:
           deny:
             - {pkg: github.com/runtender/runtender/internal/kind/, desc: go through kind/all}
             - {pkg: github.com/ray-project/kuberay, desc: only kind/rayjob knows KubeRay}
-            - {pkg: sigs.k8s.io/jobset, desc: only kind/jobset knows JobSet}
+            - {pkg: sigs.k8s.io/jobset, desc: only the kinds know JobSet}
         # The worker knows nothing of the command line.
         worker:
           list-mode: lax

@@ -14,9 +14,9 @@ SANDBOX := hack/sandbox/sandbox
 STAMP := -X github.com/runtender/runtender/internal/cli.version=$(VERSION)
 RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
 E2E := go test -tags e2e -count 1 $(TEST_FLAGS)
-ADDONS := ray jobset kueue nodes registry
+ADDONS := ray jobset pytorch trainer mpi kueue nodes registry
 # An end-to-end test with one of these words in its name needs an addon, compiles another binary, or waits out a mishap.
-SECOND_TIER := Ray|JobSet|Kueue|Upgrade|Packaged|Outage|SpareNode|Registry
+SECOND_TIER := Ray|JobSet|Kubeflow|Torch|Kueue|Upgrade|Packaged|Outage|SpareNode|Registry
 IF_SANDBOX = if $(SANDBOX) check; then $(MAKE) --no-print-directory $(1); else \
 	echo "Left out, as the sandbox cannot run here: make $(1)"; [ "$$CI" != true ]; fi
 SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist release with) internal/diagnose/testdata/capture

@@ -17,6 +17,9 @@ pin() {
     kuberay) echo go github.com/ray-project/kuberay/ray-operator@v1.8.0 ;;
     kueue) echo go sigs.k8s.io/kueue@v0.17.8 /cmd/kueue ;;
     kwok) echo go sigs.k8s.io/kwok@v0.8.0 /cmd/kwok ;;
+    mpi-operator) echo go github.com/kubeflow/mpi-operator@v0.8.2 /cmd/mpi-operator ;;
+    trainer) echo go github.com/kubeflow/trainer/v2@v2.3.0 /cmd/trainer-controller-manager ;;
+    training-operator) echo go github.com/kubeflow/training-operator@v1.9.4 /cmd/training-operator.v1 ;;
     mockgen) echo go go.uber.org/mock@v0.6.0 /mockgen ;;
     workflowcheck) echo go go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0 ;;
     azurite) echo npm nodejs=22 azurite@3.37.0 ;;
@@ -29,6 +32,8 @@ pin() {
     # The last word of an image's pin is the revision of its recipe in sandbox/lib/images.sh.
     base-images) echo base_images "$(debian_release)" r1 ;;
     ray-image) echo ray_image 2.54.0 "$(debian_release)" r2 ;;
+    pytorch-image) echo pytorch_image 2.10.0 "$(debian_release)" r1 ;;
+    mpi-image) echo mpi_image 4.1 "$(debian_release)" r1 ;;
     *) die "no tool is named $1" ;;
   esac
 }

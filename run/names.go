@@ -15,9 +15,12 @@ const (
 
 // The kinds of workload.
 const (
-	KindJob    = "Job"
-	KindRayJob = "RayJob"
-	KindJobSet = "JobSet"
+	KindJob        = "Job"
+	KindRayJob     = "RayJob"
+	KindJobSet     = "JobSet"
+	KindPyTorchJob = "PyTorchJob"
+	KindTrainJob   = "TrainJob"
+	KindMPIJob     = "MPIJob"
 )
 
 // Labels on every object and pod template of a run.

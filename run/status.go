@@ -47,6 +47,10 @@ type Status struct {
 
 	// Pods lists at most 20 pods of the latest attempt, the troubled first.
 	Pods []Pod `json:"pods,omitempty"`
+	// Progress counts the pods of the latest attempt, if it has several.
+	Progress *Progress `json:"progress,omitempty"`
+	// Ranks says how the pods are numbered, if they are.
+	Ranks []RankGroup `json:"ranks,omitempty"`
 	// LogTail is the end of the latest attempt's logs: at most 64 KiB in all, the failing container first.
 	LogTail []LogTail `json:"logTail,omitempty"`
 	// Logs is where the store has the whole logs.
@@ -92,6 +96,27 @@ type Pod struct {
 	Node string `json:"node,omitempty"`
 	// State is the word that kubectl would show, such as Running or OOMKilled.
 	State string `json:"state"`
+}
+
+// Progress counts the pods of a workload.
+type Progress struct {
+	Succeeded int `json:"succeeded"`
+	// Failed includes the pods that have since been replaced.
+	Failed int `json:"failed"`
+	Active int `json:"active"`
+	// Total is how many have to run.
+	Total int `json:"total"`
+	// FailedIndexes lists those of an Indexed Job that has failed, as in "1,3-5".
+	FailedIndexes string `json:"failedIndexes,omitempty"`
+}
+
+// RankGroup is pods that have ranks in a row. The first group starts at rank 0, and each of the others where the last ended.
+// A pod's name starts with the workload's, then Name if there is one, the index of its Job if there are Jobs, and its own index.
+type RankGroup struct {
+	Name string `json:"name,omitempty"`
+	Jobs int    `json:"jobs,omitempty"`
+	// Pods is how many there are in each Job, or else in all.
+	Pods int `json:"pods"`
 }
 
 // LogTail is the end of one container's log, as valid UTF-8.

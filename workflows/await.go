@@ -56,5 +56,5 @@ func (r *execution) waitForChange(ctx workflow.Context, change workflow.Future) 
 }
 
 func (r *execution) awaitInput() wire.AwaitInput {
-	return wire.AwaitInput{Ref: r.Attempt.Ref, Limits: limitsOf(r.spec), Last: r.Attempt.Report}
+	return wire.AwaitInput{Ref: r.Attempt.Ref, Limits: limitsOf(r.spec), Last: r.Attempt.Report, WantsProgress: true}
 }

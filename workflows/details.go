@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/run"
 )
 
@@ -26,6 +27,7 @@ func details(s run.Status) string {
 	}
 	add("Cause", s.Message)
 	add("Hint", s.Hint)
+	add("Pods", runstatus.DescribeProgress(s.Progress))
 	if !s.FailsAt.IsZero() {
 		add("Fails at", s.FailsAt.Format(time.RFC3339))
 	}

@@ -38,6 +38,7 @@ func Run(ctx workflow.Context, input, carried converter.RawValue) (run.Status, e
 		r.tearDown(ctx)
 		r.retryOrFinish(ctx)
 	}
+	r.status.Settle()
 	r.record(ctx)
 	return r.close(ctx)
 }

@@ -44,6 +44,12 @@ rbac:
   ray: false
   # Run JobSets.
   jobset: false
+  # Run PyTorchJobs.
+  pytorch: false
+  # Run TrainJobs. The right to read ClusterTrainingRuntimes is cluster-wide.
+  trainer: false
+  # Run MPIJobs.
+  mpi: false
   # Tell Kueue's queueing, preemption and rejection apart.
   kueue: false
   # Read LimitRanges, so that --memory-factor stays within them.

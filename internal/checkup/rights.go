@@ -49,15 +49,14 @@ func (c *checkup) rights(ctx context.Context, scope Scope) {
 		c.namespace(ctx, clientset, name)
 	}
 	for _, f := range all.Features() {
-		switch {
-		case f.AddOn != "" && !c.installed(ctx, clientset, f):
-		case f.ClusterWide:
-			c.feature(ctx, clientset, f, metav1.NamespaceAll)
-		default:
-			for _, name := range namespaces {
-				c.feature(ctx, clientset, f, name)
-			}
+		if f.AddOn != "" && !c.installed(ctx, clientset, f) {
+			continue
 		}
+		local, clusterWide := f.Split()
+		for _, name := range namespaces {
+			c.feature(ctx, clientset, f, local, name)
+		}
+		c.feature(ctx, clientset, f, clusterWide, metav1.NamespaceAll)
 	}
 }
 
@@ -81,12 +80,15 @@ func (c *checkup) installed(ctx context.Context, clientset kubernetes.Interface,
 	return err == nil
 }
 
-func (c *checkup) feature(ctx context.Context, clientset kubernetes.Interface, f rbac.Feature, namespace string) {
+func (c *checkup) feature(ctx context.Context, clientset kubernetes.Interface, f rbac.Feature, rules []rbac.Rule, namespace string) {
+	if len(rules) == 0 {
+		return
+	}
 	where, role := "in namespace "+namespace, "Role"
 	if namespace == metav1.NamespaceAll {
 		where, role = "across the cluster", "ClusterRole"
 	}
-	denied, err := deniedRights(ctx, clientset, f.Rules, namespace)
+	denied, err := deniedRights(ctx, clientset, rules, namespace)
 	switch missing := strings.Join(denied, "; "); {
 	case err != nil:
 		c.failf("cannot check the permissions for %s %s: %v", f.Name, where, err)

@@ -15,6 +15,7 @@ import (
 	"github.com/runtender/runtender/internal/ids"
 	"github.com/runtender/runtender/internal/kind/all"
 	"github.com/runtender/runtender/internal/manifest"
+	"github.com/runtender/runtender/internal/workload"
 )
 
 // dryRun prints the objects of a run's first attempt, and starts nothing. In the mode "client" it
@@ -22,7 +23,10 @@ import (
 func (a *app) dryRun(ctx context.Context, m *manifest.Manifest, mode string, output format) (err error) {
 	var objects *manifest.Objects
 	if mode == "client" {
-		objects, err = a.render(m, ids.DryRun, m.Namespace())
+		if basis := m.Basis(); basis != nil {
+			a.print.Warnf("%s %s was not read, so the run's changes are shown for a stock one; --dry-run=server reads it", basis.Type.Kind, basis.Name)
+		}
+		objects, err = a.render(m, manifest.Attempt{RunID: ids.DryRun, Number: 1, Namespace: m.Namespace()})
 	} else {
 		objects, err = a.serverDryRun(ctx, m)
 	}
@@ -43,8 +47,8 @@ func (a *app) dryRun(ctx context.Context, m *manifest.Manifest, mode string, out
 }
 
 // render makes the objects of a first attempt, and shows their warnings.
-func (a *app) render(m *manifest.Manifest, id, namespace string) (*manifest.Objects, error) {
-	objects, err := m.Render(manifest.Attempt{RunID: id, Number: 1, Namespace: namespace})
+func (a *app) render(m *manifest.Manifest, attempt manifest.Attempt) (*manifest.Objects, error) {
+	objects, err := m.Render(attempt)
 	if err != nil {
 		return nil, exit.Usage(err)
 	}
@@ -61,7 +65,11 @@ func (a *app) serverDryRun(ctx context.Context, m *manifest.Manifest) (*manifest
 		return nil, exit.WithHint(err, "or use --dry-run=client, which needs no cluster")
 	}
 	namespace = cmp.Or(m.Namespace(), namespace)
-	objects, err := a.render(m, ids.Derive(rand.Text()), namespace)
+	basis, err := workload.ReadBasis(ctx, client.Live(), m.Basis(), namespace)
+	if err != nil {
+		return nil, fmt.Errorf("the %s cannot be made: %w", m.Kind(), err)
+	}
+	objects, err := a.render(m, manifest.Attempt{RunID: ids.Derive(rand.Text()), Number: 1, Namespace: namespace, Basis: basis})
 	if err != nil {
 		return nil, err
 	}

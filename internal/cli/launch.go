@@ -17,6 +17,9 @@ import (
 	"github.com/runtender/runtender/starter"
 )
 
+// maxNodes is the most pods that Kubernetes lets an Indexed Job run at once.
+const maxNodes = 100_000
+
 // launch holds the flags that run and rerun share.
 type launch struct {
 	spec        *specFlags
@@ -32,6 +35,7 @@ func newLaunch(cmd *cobra.Command) *launch {
 	flags.SortFlags = false
 	flags.StringVar(&l.overrides.Image, "image", "", "`IMAGE` of the main container")
 	flags.StringVar(&l.overrides.Workload, "workload", "", "`NAME` of the workload to run, where the manifest has several")
+	flags.Int64Var(&l.overrides.Nodes, "nodes", 0, "`NUMBER` of workers; a Job also gets what torchrun needs to join them")
 	flags.StringVar(&l.key, "key", "", "join the run that has this `KEY`, open or closed, instead of starting another")
 	flags.BoolVarP(&l.detach, "detach", "d", false, "print the run's workflow ID and return at once")
 	flags.BoolVar(&l.logs, "logs", true, "show the run's logs")
@@ -91,9 +95,13 @@ func (l *launch) complete(spec run.Spec, source string, command []string) (run.S
 	if l.key == "" && l.spec.set.Changed("key") { // Most likely an unset variable, and a duplicate run.
 		return run.Spec{}, errors.New("--key is empty: give one, or leave the flag out")
 	}
+	if nodes := l.overrides.Nodes; l.spec.set.Changed("nodes") && (nodes < 1 || nodes > maxNodes) {
+		return run.Spec{}, fmt.Errorf("--nodes: %d is outside the limit of 1 to %d", nodes, maxNodes)
+	}
 	l.spec.apply(&spec)
 	overrides := l.overrides
 	overrides.Command = command
+	overrides.IgnoreOtherKinds = spec.IgnoreOtherKinds
 	overrides.MainContainer = spec.MainContainer
 	text, err := manifest.Edit([]byte(spec.Manifest), source, overrides)
 	if err != nil {

@@ -20,6 +20,7 @@ a Ray job that no container prints is shown as the container "driver".
 ` + selectorHelp,
 		Example: `  runtender logs -f train-k3x9q2m7ab
   runtender logs train --latest --container main --tail 50
+  runtender logs train-k3x9q2m7ab --rank 1
   runtender logs train-k3x9q2m7ab --attempt 1 > first-attempt.log`,
 		Args: oneRun,
 	}
@@ -28,16 +29,22 @@ a Ray job that no container prints is shown as the container "driver".
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "go on printing until the run is over")
 	flags.IntVar(&request.Attempt, "attempt", 0, "show this attempt, counted from 1 (default the latest, and with -f those that follow)")
 	flags.StringVarP(&request.Container, "container", "c", "", "show only containers with this `NAME`")
+	rank := flags.Int("rank", 0, "show only the pod that has this `RANK`, counted from 0")
 	tail := flags.Int64("tail", -1, "show only the last `N` lines of each log; -1 shows all")
 	prefix := flags.Bool("prefix", false, "start lines with [pod/container] (default true when there are several containers)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case flags.Changed("attempt") && request.Attempt < 1:
 			return exit.Usagef("--attempt: attempts are counted from 1")
+		case *rank < 0:
+			return exit.Usagef("--rank: ranks are counted from 0")
 		case *tail < -1:
 			return exit.Usagef("--tail: %d is negative", *tail)
 		case *tail >= 0:
 			request.View.Lines = tail
+		}
+		if flags.Changed("rank") {
+			request.Rank = rank
 		}
 		if flags.Changed("prefix") {
 			request.View.Prefix = prefix

@@ -26,9 +26,11 @@ to standard error and logs to standard output: live with Kubernetes
 credentials, and otherwise their end when the run closes.
 
 --image and a COMMAND override the main container or, with no FILE, make a
-one-pod Job. Ctrl-C detaches, and never cancels the run.`,
+one-pod Job, or with --nodes one of several pods. A CronJob or a Pod runs as a
+Job. Ctrl-C detaches, and never cancels the run.`,
 		Example: `  runtender run job.yaml
   runtender run --image python:3.13 -- python -c 'print(6 * 7)'
+  runtender run --image trainer:1 --nodes 4 -- torchrun train.py
 
   # Try again after an eviction, and with twice the memory after an OOM kill
   runtender run train.yaml --retries 2 --retry-on Disrupted --memory-factor 2

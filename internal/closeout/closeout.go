@@ -82,6 +82,9 @@ func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) 
 		status = runstatus.WithLastWords(status, teardown.LastWords)
 	}
 	status.Teardown = teardown.Teardown
+	if isTheRuns {
+		status = runstatus.Settled(status)
+	}
 	result := Result{Status: status, TeardownErr: teardownErr}
 	if !isTheRuns || teardown.State == run.TeardownIncomplete {
 		return result, nil

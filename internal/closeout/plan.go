@@ -21,7 +21,12 @@ type plan struct {
 // planFor decides what becomes of each object of an inventory. Those in alreadyDeleted are not deleted again.
 func planFor(in wire.TeardownInput, inventory kind.Inventory, alreadyDeleted map[types.UID]bool) plan {
 	var p plan
+	planned := map[types.UID]bool{}
 	mustGo := func(o object.Meta, deleteNow bool) {
+		if planned[o.GetUID()] {
+			return
+		}
+		planned[o.GetUID()] = true
 		p.await = append(p.await, o)
 		if deleteNow && !o.Deleting() && !alreadyDeleted[o.GetUID()] {
 			p.delete = append(p.delete, o)

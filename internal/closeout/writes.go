@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/kind/all"
 	"github.com/runtender/runtender/internal/object"
@@ -92,7 +93,13 @@ func (t *teardown) retain(ctx context.Context, inventory kind.Inventory) error {
 	} else {
 		patch.Spec = inventory.Expiry(keepFor)
 	}
-	return t.cluster.Patch(ctx, *inventory.Workload, patch)
+	err := t.cluster.Patch(ctx, *inventory.Workload, patch)
+	// A webhook may refuse any change once something that the workload refers to has gone. Unmarked, it would be kept for ever.
+	if err != nil && diagnose.DeniedByAdmission(err.Error()) && t.in.Goal == run.TeardownRetained && !t.in.AwaitsStore {
+		t.in.Goal = run.TeardownDeleted
+		t.in.RetainUntil = time.Time{}
+	}
+	return err
 }
 
 // leave hands the workload back with the cleanup settings that its author wrote.

@@ -54,6 +54,7 @@ func (s Surroundings) podFailures(remembered []wire.Failure) (all, remember []wi
 		}
 	}
 	all = slices.SortedFunc(maps.Values(byPod), func(a, b wire.Failure) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.UID, b.UID)) })
+	countStreaks(all, remembered)
 	remember = slices.DeleteFunc(slices.Clone(all), func(f wire.Failure) bool { return !fleeting[f.UID] })
 	// One failure may have a controller delete a thousand pods; those go first.
 	for len(remember) > maxRemembered {
@@ -171,6 +172,9 @@ func (s Surroundings) containerFailure(pod *corev1.Pod, deletedAt time.Time) (fi
 		}
 		if !found || ended.FinishedAt.Time.Before(first.At) {
 			first = wire.Failure{Cause: s.Exited(pod, status.Name, ended), At: ended.FinishedAt.Time, Deaths: deaths}
+			if ended.StartedAt.Unix() > 0 { // one that could not run has the epoch
+				first.StartedAt = ended.StartedAt.Time
+			}
 			found = true
 		}
 	}

@@ -28,6 +28,9 @@ func Judge(r Reading, last wire.Report, limits wire.Limits, now time.Time) Judge
 	}
 	j := judge{reading: r, limits: limits, now: now}
 	j.Report = wire.Report{Generation: cmp.Or(r.Generation, last.Generation), Pods: r.Pods, Warnings: r.Warnings, Memory: last.Memory}
+	if r.Progress.Total > 1 {
+		j.Progress = r.Progress
+	}
 	j.Memory.Failures = r.Failures
 	j.Memory.StartedAt = cmp.Or(j.Memory.StartedAt, r.RunningSince)
 
@@ -117,6 +120,11 @@ func (j *judge) outcome() *Outcome {
 func (j *judge) weighTimeouts() {
 	r, limits := j.reading, j.limits
 	if j.Phase.Final() || r.Outcome != nil || j.workIsDone {
+		return
+	}
+	if !r.Deadline.IsZero() && j.expired(r.Deadline) {
+		j.reading.Outcome = Failed(PastDeadline(r.Subject), r.Deadline)
+		j.conclude(j.reading.Outcome)
 		return
 	}
 	if deadline, ok := j.runDeadline(); ok && j.expired(deadline) {

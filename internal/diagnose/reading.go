@@ -75,13 +75,19 @@ type Reading struct {
 	// Elsewhere is true if the pods are in another cluster, so that only the workload's status tells of them.
 	Elsewhere bool
 
+	// Deadline is the workload's own, where its controller cannot be relied on to notice it.
+	Deadline time.Time
+
 	Generation int64
+	Progress   run.Progress
 	Pods       []run.Pod
 	Warnings   []string
 	// Main is the container whose log is the run's.
 	Main wire.Container
 	// Failures are to be remembered.
 	Failures []wire.Failure
+	// Peers are the pods of which one may have brought the others down.
+	Peers []Peer
 	// Evicting names the pods that their node is about to kill, and whose logs it will then drop.
 	Evicting []string
 	// Unreachable names the pods whose logs cannot be read, because their node is known not to answer.
@@ -102,6 +108,18 @@ func (s Surroundings) NewReading(ref wire.Ref, memory wire.Memory) (Reading, []w
 	failures, remember := s.podFailures(memory.Failures)
 	r.Failures = remember
 	return r, failures
+}
+
+// Peer is one of several pods that work together, whether it is still there or not.
+type Peer struct {
+	// Container is the one that failed, or else the main one.
+	wire.Container
+	IP string
+	// Failure is nil if it has not failed. A pod on a lost node has.
+	Failure *wire.Failure
+	// Active is true if it may yet exit. EndedAt is when it finished or was deleted, if it did.
+	Active  bool
+	EndedAt time.Time
 }
 
 // Outcome is how a workload ended.
@@ -157,6 +175,12 @@ func Deleted(ref wire.Ref, at time.Time) *Outcome {
 		Message: ref.Kind + " " + ref.Name + " was deleted by someone else before it finished",
 		Hint:    "the API server's audit log says who; to end a run on purpose, use runtender cancel",
 	}, at)
+}
+
+// PastDeadline is the cause of a workload that was still open at its own deadline.
+func PastDeadline(subject string) wire.Cause {
+	return NewFinding(run.ReasonDeadlineExceeded, "raise activeDeadlineSeconds; it counts the time before the pods start too",
+		"%s had not finished at its activeDeadlineSeconds", subject).Cause
 }
 
 // Latest returns the last of some times.

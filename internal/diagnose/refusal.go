@@ -24,7 +24,7 @@ func kindOfRefusal(answer string) refusalKind {
 	switch {
 	case QuotaUsedUp(answer):
 		return quotaUsedUp
-	case ContainsAny(answer, "denied the request", "denied request"):
+	case DeniedByAdmission(answer):
 		return denied
 	case ContainsAny(answer, "failed calling webhook", "operation cannot be fulfilled", "not yet ready to handle request", "evaluation timed out"):
 		return outage
@@ -33,6 +33,11 @@ func kindOfRefusal(answer string) refusalKind {
 	default:
 		return outage
 	}
+}
+
+// DeniedByAdmission reports whether the API server's answer is a webhook's or a policy's decision.
+func DeniedByAdmission(answer string) bool {
+	return ContainsAny(answer, "denied the request", "denied request")
 }
 
 // Refusals is [Surroundings.Said] for a controller's failures to create something. Its span is that
@@ -70,6 +75,17 @@ func Refused(owner string, event Statement, gang Gang) Finding {
 	}
 	found.Since = event.First
 	return found
+}
+
+// ReadRefusal adds an operator's failure to create something from a template that nobody has validated.
+// What the API server calls invalid will never be accepted, so it has no grace.
+func (r *Reading) ReadRefusal(event Statement, gang Gang) {
+	if !strings.Contains(event.Text, " is invalid: ") {
+		r.Add(Refused(r.Subject, event, gang))
+		return
+	}
+	r.Problems = append(r.Problems, NewFinding(run.ReasonInvalidSpec, "correct that template in the manifest",
+		"the cluster refuses what %s makes: %s", r.Subject, strings.TrimPrefix(event.Text, "Error creating: ")))
 }
 
 const hintQuota = "ask for less, or have the quota raised"

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/run"
 )
 
@@ -75,6 +76,9 @@ func (p *Printer) headline(w io.Writer, s run.Status, now time.Time) {
 	if s.Reason != "" && s.Reason != run.ReasonCompleted && s.Reason != run.ReasonCanceled {
 		title += ": " + string(s.Reason)
 	}
+	if s.Progress != nil && s.Phase == run.Running {
+		title += " (" + runstatus.DescribeProgress(s.Progress) + ")"
+	}
 	lines := []string{title}
 	if s.Phase != run.Succeeded {
 		lines = append(lines, s.Message, s.Hint)
@@ -105,6 +109,7 @@ func facts(s run.Status, now time.Time) [][]string {
 		labels = append(labels, key+"="+s.Labels[key])
 	}
 	add("Labels", strings.Join(labels, ", "))
+	add("Progress", runstatus.DescribeProgress(s.Progress))
 	if s.ExitCode != nil {
 		add("Exit code", fmt.Sprint(*s.ExitCode))
 	}

@@ -23,6 +23,10 @@ type Document struct {
 	number int        // counted from 1, empty documents aside
 	offset int        // lines of the file above the text that syntax was parsed from
 	syntax *yaml.Node // nil for JSON that YAML cannot read
+	// origins holds, by path, where the parts of a derived document were written.
+	origins map[string]Field
+	// writtenKind is the kind that a derived document was written as.
+	writtenKind string
 }
 
 // New returns a document for an object that was not read from a text.
@@ -38,7 +42,27 @@ func (d *Document) identify() {
 	d.Name = cmp.Or(root.At("metadata", "name").Text(), strings.TrimRight(root.At("metadata", "generateName").Text(), "-."))
 }
 
-func (d *Document) String() string { return strings.TrimSpace(d.Kind + " " + d.Name) }
+func (d *Document) String() string {
+	return strings.TrimSpace(cmp.Or(d.writtenKind, d.Kind) + " " + d.Name)
+}
+
+// Derive starts a document of another kind that stands for this one in every message. Fill it with [Document.Take].
+func (d *Document) Derive(apiVersion, kind string) *Document {
+	derived := *d
+	derived.Object = map[string]any{"apiVersion": apiVersion, "kind": kind}
+	derived.Kind = kind
+	derived.writtenKind = d.Kind
+	derived.origins = map[string]Field{}
+	return &derived
+}
+
+// Take gives a field of a derived document the value, the path and the line of one in the original.
+func (d *Document) Take(to, from Field) {
+	if from.Exists() {
+		to.Set(runtime.DeepCopyJSONValue(from.Value()))
+	}
+	d.origins[to.Path()] = from
+}
 
 // Clone returns a deep copy.
 func (d *Document) Clone() *Document {

@@ -135,8 +135,20 @@ func (f Field) Remove(keys ...string) {
 
 // line is where the field is written or, if it is absent, the nearest one above it.
 func (f Field) line() int {
-	_, line := f.find()
+	_, line := f.asWritten().find()
 	return f.Doc.offset + line
+}
+
+// asWritten returns the field of the user's text that this one comes from. That is itself, unless its document was derived.
+func (f Field) asWritten() Field {
+	if len(f.Doc.origins) == 0 || f.Parent == nil {
+		return f
+	}
+	if origin, taken := f.Doc.origins[f.Path()]; taken {
+		return origin
+	}
+	parent := f.Parent.asWritten()
+	return Field{Doc: parent.Doc, Parent: &parent, Key: f.Key, Index: f.Index}
 }
 
 func (f Field) find() (*yaml.Node, int) {

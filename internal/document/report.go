@@ -95,7 +95,7 @@ func (r *Report) ReadEmbedded(f Field, lead string) *Document {
 
 // place names a field, in words of the user's making, as the short and printable start of a line.
 func place(document string, f Field) string {
-	text := fmt.Sprintf("%.*s", maxPlaceRunes, strings.TrimSuffix(document+": "+f.Path(), ": "))
+	text := fmt.Sprintf("%.*s", maxPlaceRunes, strings.TrimSuffix(document+": "+f.asWritten().Path(), ": "))
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r

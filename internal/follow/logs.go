@@ -22,7 +22,9 @@ type LogsRequest struct {
 	Follow    bool
 	Attempt   int // 0 is the latest
 	Container string
-	View      logs.ViewOptions
+	// Rank is nil for all.
+	Rank *int
+	View logs.ViewOptions
 }
 
 // Logs shows the store's logs, then the pods', then whatever those two lacked. The handle is nil if the run is long gone.
@@ -30,8 +32,12 @@ func (f Follower) Logs(ctx context.Context, handle *starter.Run, status run.Stat
 	if request.Attempt > latestAttempt(status) {
 		return fmt.Errorf("run %s has no attempt %d: it has made %d", status.WorkflowID, request.Attempt, len(status.Attempts))
 	}
-	if request.Container != "" {
-		request.View.Only = func(c wire.Container) bool { return c.Name == request.Container }
+	hasRank, err := rankFilter(ctx, handle, status, request.Rank)
+	if err != nil {
+		return err
+	}
+	request.View.Only = func(c wire.Container) bool {
+		return hasRank(c.Pod) && (request.Container == "" || c.Name == request.Container)
 	}
 	request.View.Warn = func(message string) { f.Print.Warnf("%s", message) }
 	archive, err := f.logStore(status)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/runtender/runtender/internal/connect"
 	"github.com/runtender/runtender/internal/display"
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/starter"
 )
@@ -96,7 +97,8 @@ func (p *progress) show(s run.Status) {
 			p.Print.Warnf("%s", warning)
 		}
 	}
-	if s.Phase.Final() || s.Phase == last.Phase && s.Reason == last.Reason && s.Message == last.Message {
+	sameProgress := runstatus.DescribeProgress(s.Progress) == runstatus.DescribeProgress(last.Progress)
+	if s.Phase.Final() || s.Phase == last.Phase && s.Reason == last.Reason && s.Message == last.Message && sameProgress {
 		return
 	}
 	if s.Reason == run.ReasonClusterUnreachable { // Leaving now would hide a run that may yet start.

@@ -20,6 +20,8 @@ type Attempt struct {
 	// Ref takes what later steps must know of the manifest.
 	Ref wire.Ref
 
+	// Basis is the object that [Manifests.Basis] names. It is nil where no cluster could be asked.
+	Basis     *document.Document
 	Workload  *document.Document
 	Templates []Template
 	// ChildTemplates are the templates of objects between the workload and its pods. They get the run's labels too.
@@ -28,6 +30,8 @@ type Attempt struct {
 	BuiltPods []corev1.PodSpec
 	// Companions are deleted with the workload.
 	Companions []*document.Document
+	// GrowsMemory is true if this attempt gets more memory than the manifest asks for.
+	GrowsMemory bool
 	// Env is for every container.
 	Env map[string]string
 }

@@ -33,6 +33,8 @@ type Info struct {
 	Install string
 	// Suspend is the path of the field that holds the workload back.
 	Suspend []string
+	// Founding is true for the kinds of the first release. Where a file has one, it is what --ignore-other-kinds keeps.
+	Founding bool
 	// OutputContainers is nil if every container prints the user's work. Otherwise only these and the
 	// main container do, and runtender run shows no others.
 	OutputContainers []string
@@ -52,12 +54,28 @@ type Manifests interface {
 	Check(workload *document.Document, spec run.Spec, r *document.Report)
 	// Names says what is named after the workload, so that renaming it breaks nothing.
 	Names(workload *document.Document) Names
-	// Override sets the image and the command, or reports why it cannot.
+	// Override sets the image, the command and the number of nodes, or reports why it cannot.
 	Override(workload *document.Document, o Override, r *document.Report)
+	// Basis names the object in the cluster from which the workload's pods are made, or is nil if the manifest has all that.
+	Basis(workload *document.Document) *Basis
 	// Adapt makes the kind's own changes for an attempt. Names are already rewritten; the run's
 	// labels and environment come afterwards.
 	Adapt(a *Attempt) error
 }
+
+// Basis is an object that a workload refers to by name.
+type Basis struct {
+	Type object.Type
+	Name string
+	// ClusterWide is false if it is in the workload's namespace.
+	ClusterWide bool
+}
+
+// SelfContained gives [Manifests.Basis] to a kind whose manifests have their own templates.
+type SelfContained struct{}
+
+// Basis implements [Manifests].
+func (SelfContained) Basis(*document.Document) *Basis { return nil }
 
 // Objects is the part of a kind that reads an attempt in a cluster. It returns only what the run
 // owns. A read that is forbidden or unanswered is an error, and never taken for absence.

@@ -20,6 +20,9 @@ type Names struct {
 	// ServiceNames are the fields that name other Services which the controller makes.
 	ServiceNames []document.Field
 
+	// Taken reports whether the controller makes an object of a kind named <workload><suffix>, which no companion may then be. It may be nil.
+	Taken func(kind, suffix string) bool
+
 	// NameLabels are the labels in which a controller puts the workload's name, or that of a child.
 	NameLabels []string
 	// GivesPodsLabel reports whether a controller gives the pods another label with this key. It may be nil.
@@ -28,10 +31,12 @@ type Names struct {
 	TextKeys []string
 }
 
-// Host is the form <workload>-<Group>-<index>-<index>. Group may be empty, and there may be one index or two.
+// Host is the form <workload>-<Group>-<index>-<index>. Group may be empty, and there may be up to two indexes.
 type Host struct {
 	Group   string
 	Indexes int
+	// Bare is true if the name resolves with no Service's after it.
+	Bare bool
 }
 
 // HeadlessSuffix ends the name of the Service that [run.Spec.HeadlessService] asks for.

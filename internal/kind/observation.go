@@ -7,6 +7,7 @@ import (
 
 	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
 )
 
 // Observation is one look at an attempt.
@@ -46,4 +47,11 @@ type Inventory struct {
 // Empty reports whether nothing is left.
 func (i Inventory) Empty() bool {
 	return i.Workload == nil && len(i.Compute) == 0 && len(i.Finished) == 0 && len(i.Pods) == 0
+}
+
+// Gone is the observation of an attempt whose workload no longer exists, with the pods that have yet to follow it.
+func Gone(ref wire.Ref, pods []*corev1.Pod, memory wire.Memory) Observation {
+	reading, _ := diagnose.Surroundings{Pods: pods}.NewReading(ref, memory)
+	reading.Outcome = diagnose.Deleted(ref, time.Time{})
+	return Observation{Reading: reading, Pods: pods}
 }

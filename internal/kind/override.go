@@ -1,17 +1,25 @@
 package kind
 
-import "github.com/runtender/runtender/internal/document"
+import (
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/run"
+)
 
-// Override is what the command line changes in a workload. At least one of Image and Command is set.
+// Override is what the command line changes in a workload. What is zero stays as it is.
 type Override struct {
 	Image   string
 	Command []string
+	// Nodes is the number of workers.
+	Nodes int64
 	// MainContainer says which container they are for. Default: the one that kubectl logs would choose.
 	MainContainer string
 }
 
-// Target returns the container to change, which is in the first of the templates. If there is none, it reports that.
+// Target returns the container to change, which is in the first of the templates. If there should be one and is none, it reports that.
 func (o Override) Target(workload *document.Document, templates []Template, r *document.Report) (document.Field, bool) {
+	if o.Image == "" && len(o.Command) == 0 {
+		return document.Field{}, false
+	}
 	if len(templates) > 0 {
 		if main, found := templates[0].MainContainer(o.MainContainer); found && main.Object() != nil {
 			return main, true
@@ -53,4 +61,24 @@ func (o Override) SetImage(main document.Field, templates []Template) {
 		}
 	}
 	main.At("image").Set(o.Image)
+}
+
+// SetNodes gives a count the number of nodes, if that was given. Where there are bounds on the count, it widens them to allow that.
+func (o Override) SetNodes(count, least, most document.Field) {
+	if o.Nodes == 0 {
+		return
+	}
+	count.Set(o.Nodes)
+	if least.Doc != nil && least.Number() > o.Nodes {
+		least.Set(o.Nodes)
+	}
+	if most.Doc != nil && most.Exists() && most.Number() < o.Nodes {
+		most.Set(o.Nodes)
+	}
+}
+
+// RefuseJobFlags reports the settings that only a Job can honor.
+func RefuseJobFlags(workload *document.Document, spec run.Spec, r *document.Report) {
+	r.Refuse(spec.MainContainer != "", workload.Root(), "--main-container is for a one-pod Job; make the other containers sidecars (initContainers with restartPolicy: Always) instead")
+	r.Refuse(spec.HeadlessService, workload.Root(), "--headless-service is for an Indexed Job; "+workload.Kind+" makes its own Service, so leave it out")
 }

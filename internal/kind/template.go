@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/runtender/runtender/internal/document"
@@ -16,6 +17,18 @@ type Template struct {
 	Group string
 	// Auxiliary is true for a pod that runs none of the user's work.
 	Auxiliary bool
+	// Main names the main container, where the kind decides that.
+	Main string
+	// Detour, if set, returns where a container's field "env" or "resources" is set, for a kind that takes them outside the template.
+	Detour func(container document.Field, key string) document.Field
+}
+
+// Setting returns the field that sets a container's "env" or "resources".
+func (t Template) Setting(container document.Field, key string) document.Field {
+	if t.Detour != nil {
+		return t.Detour(container, key)
+	}
+	return container.At(key)
 }
 
 // Containers includes the init containers.
@@ -30,6 +43,7 @@ func (t Template) MainContainer(name string) (document.Field, bool) {
 	indexOf := func(name string) int {
 		return slices.IndexFunc(containers, func(c document.Field) bool { return c.At("name").Text() == name })
 	}
+	name = cmp.Or(name, t.Main)
 	i := indexOf(name)
 	if name == "" {
 		i = max(indexOf(t.At("metadata", "annotations", DefaultContainerAnnotation).Text()), 0)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/runtender/runtender/internal/document"
@@ -11,11 +12,20 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-// TTLField is the field of a spec with which a controller deletes a finished workload.
+// TTLField is the field with which a controller deletes a finished workload.
 const TTLField = "ttlSecondsAfterFinished"
 
 // backstopSeconds is how long a finished workload outlasts its retention if no worker ever comes back.
 const backstopSeconds = 30 * 24 * 60 * 60
+
+// Timers is the path, below spec, of the object that holds a kind's cleanup settings.
+type Timers []string
+
+// InSpec is for a kind that has them in the spec itself.
+var InSpec Timers
+
+// Of returns that object.
+func (t Timers) Of(workload *document.Document) document.Field { return workload.At("spec").At(t...) }
 
 // Backstop returns a TTL that cannot erase an outcome while the worker is down.
 func (a *Attempt) Backstop() int64 {
@@ -23,62 +33,72 @@ func (a *Attempt) Backstop() int64 {
 }
 
 // ForgetBackstop removes the TTL that an earlier run gave a workload.
-func ForgetBackstop(workload *document.Document) {
+func (t Timers) ForgetBackstop(workload *document.Document) {
 	fromARun := workload.At("metadata", "annotations", wire.AnnotationWorkload).Exists()
-	if spec := workload.At("spec"); fromARun && spec.At(TTLField).Number() >= backstopSeconds {
-		spec.Remove(TTLField)
+	if timers := t.Of(workload); fromARun && timers.At(TTLField).Number() >= backstopSeconds {
+		timers.Remove(TTLField)
 	}
 }
 
 // CheckTTL reports a negative TTL, which the server cannot, as it sees only the backstop.
-func CheckTTL(workload *document.Document, r *document.Report) {
-	ttl := workload.At("spec", TTLField)
+func (t Timers) CheckTTL(workload *document.Document, r *document.Report) {
+	ttl := t.Of(workload).At(TTLField)
 	r.Refuse(ttl.Number() < 0, ttl, "must be 0 or more")
 }
 
 // PushBackTTL is for a workload whose TTL deletes it with all its evidence. The TTL that the user
-// wrote becomes the default retention, and the backstop takes its place.
-func (a *Attempt) PushBackTTL() error {
-	ttl := a.Workload.At("spec", TTLField)
+// wrote becomes the default retention. It returns the settings in which the backstop takes its place.
+func (t Timers) PushBackTTL(a *Attempt) map[string]any {
+	ttl := t.Of(a.Workload).At(TTLField)
 	if a.Spec.KeepFor == nil && ttl.Exists() {
 		a.Ref.KeepFor = run.Duration(time.Duration(ttl.Number()) * time.Second)
 	}
 	if a.Cleanup() == run.CleanupNever && !ttl.Exists() {
-		return nil
+		return map[string]any{}
 	}
-	return a.ReplaceTimers(map[string]any{TTLField: a.Backstop()})
+	return map[string]any{TTLField: a.Backstop()}
 }
 
-// ExpireByTTL is the [Inventory.Expiry] of such a workload.
-func ExpireByTTL(keepFor time.Duration) any {
+// Expire is the [Inventory.Expiry] of such a workload.
+func (t Timers) Expire(keepFor time.Duration) any {
 	var ttl *int32
 	if keepFor > 0 {
 		ttl = new(int32(min(math.Ceil(keepFor.Seconds()), math.MaxInt32)))
 	}
-	return map[string]any{TTLField: ttl}
+	return t.inSpec(map[string]any{TTLField: ttl})
 }
 
-// ReplaceTimers sets fields of the workload's spec, removing those given as nil, and notes in the
-// Ref how to undo that.
-func (a *Attempt) ReplaceTimers(timers map[string]any) error {
-	spec := a.Workload.At("spec")
+// inSpec puts settings where they belong in a patch of the spec.
+func (t Timers) inSpec(settings map[string]any) map[string]any {
+	for _, key := range slices.Backward(t) {
+		settings = map[string]any{key: settings}
+	}
+	return settings
+}
+
+// Replace changes cleanup settings, removing those given as nil, and notes in the Ref how to undo that.
+func (t Timers) Replace(a *Attempt, settings map[string]any) error {
+	timers := t.Of(a.Workload)
 	original := map[string]any{}
-	for key, value := range timers {
-		if value != nil || spec.At(key).Exists() {
-			original[key] = spec.At(key).Value()
+	for key, value := range settings {
+		if value != nil || timers.At(key).Exists() {
+			original[key] = timers.At(key).Value()
 		}
-		spec.Remove(key)
+		timers.Remove(key)
 		if value != nil {
-			spec.At(key).Set(value)
+			timers.At(key).Set(value)
 		}
 	}
 	if len(original) == 0 {
 		return nil
 	}
-	patch, err := json.Marshal(map[string]any{"spec": original})
+	patch, err := json.Marshal(map[string]any{"spec": t.inSpec(original)})
 	if err != nil {
 		return fmt.Errorf("noting its cleanup settings: %w", err)
 	}
 	a.Ref.Restore = patch
 	return nil
 }
+
+// NoExpiry is the [Inventory.Expiry] of a workload that its controller never deletes.
+func NoExpiry(time.Duration) any { return nil }

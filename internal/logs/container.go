@@ -23,6 +23,8 @@ type reading struct {
 	lines *int64
 	// wary is true if a log that may have lost its start counts as one with a gap.
 	wary bool
+	// replaced is true if the last read was of another pod of the same name.
+	replaced bool
 	// emit takes each piece of text, which it must not keep, and the cursor after it.
 	emit func(text []byte, after cursor) error
 	// alive is called whenever something arrives, wanted or not.
@@ -36,6 +38,12 @@ func (r *reading) read(ctx context.Context, extent extent) error {
 	s := r.source
 	if s.isDriver() {
 		return r.readDriver(ctx, extent)
+	}
+	// Some operators replace a pod under its own name. Its log then goes on from its predecessor's.
+	startedSince := s.started > time.Unix(0, r.at.anchor).Unix() && r.at.anchor != 0
+	if r.at.ended > s.restarts && (r.replaced || startedSince) {
+		r.at.ended = s.restarts
+		r.at.stopped = false
 	}
 	if r.at.ended < s.restarts {
 		// The kubelet keeps one earlier run at most, and drops that one too when it pleases.

@@ -26,7 +26,7 @@ var errTailTimeout = fmt.Errorf("no complete answer within %s", tailTimeout)
 func (k *Keeper) Tail(ctx context.Context, ref wire.Ref, s Sources) (evidence wire.Evidence) {
 	a, release := k.hold(ref)
 	defer release()
-	chosen, omitted := k.chooseTails(a, s)
+	chosen, omitted := k.chooseTails(a, s, maxTails)
 
 	waiting, cancel := context.WithTimeoutCause(ctx, tailTimeout, errTailTimeout)
 	defer cancel()
@@ -59,13 +59,30 @@ func (k *Keeper) Tail(ctx context.Context, ref wire.Ref, s Sources) (evidence wi
 	return evidence
 }
 
+// Endings is [Keeper.Tail] for more containers, and with none cut to make room for another. It leaves out what it cannot read in a few seconds.
+func (k *Keeper) Endings(ctx context.Context, ref wire.Ref, s Sources) []run.LogTail {
+	a, release := k.hold(ref)
+	defer release()
+	chosen, _ := k.chooseTails(a, s, a.mostTails())
+
+	waiting, cancel := context.WithTimeout(ctx, tailTimeout)
+	defer cancel()
+	var endings []run.LogTail
+	for _, t := range chosen {
+		_ = t.follower.wait(waiting) // Tail warns of it
+		ending, _ := t.snapshot()
+		endings = append(endings, ending)
+	}
+	return endings
+}
+
 // mayPass reports whether asking again for a log could give another answer.
 func mayPass(err error) bool {
 	return !permanent(err) || errors.Is(err, errSilent) || apierrors.IsUnauthorized(err)
 }
 
 // chooseTails returns the tails that matter most, in order, and has each brought up to date.
-func (k *Keeper) chooseTails(a *attempt, s Sources) (chosen []*tail, omitted bool) {
+func (k *Keeper) chooseTails(a *attempt, s Sources, most int) (chosen []*tail, omitted bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if s.Driver == nil && a.driver != nil && s.pod(a.driver.Pod) == nil {
@@ -94,7 +111,7 @@ func (k *Keeper) chooseTails(a *attempt, s Sources) (chosen []*tail, omitted boo
 	}
 	slices.SortStableFunc(candidates, func(x, y source) int { return cmp.Compare(s.rank(x), s.rank(y)) })
 
-	for _, src := range candidates[:min(len(candidates), maxTails)] {
+	for _, src := range candidates[:min(len(candidates), most)] {
 		t := saved[src.Container]
 		if t == nil {
 			t = k.addTail(a, src.Container)
@@ -104,7 +121,7 @@ func (k *Keeper) chooseTails(a *attempt, s Sources) (chosen []*tail, omitted boo
 		}
 		chosen = append(chosen, t)
 	}
-	return chosen, len(candidates) > maxTails
+	return chosen, len(candidates) > most
 }
 
 // rank is low for a log that is likely to explain the outcome.

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 )
@@ -58,6 +59,8 @@ type follower struct {
 	changed chan struct{}
 	// streaming is true while the kubelet is sending a log that it will follow to its end.
 	streaming atomic.Bool
+	// lastPod is the pod that was last read. Only the goroutine uses it.
+	lastPod *types.UID
 
 	mu    sync.Mutex
 	order order
@@ -228,6 +231,7 @@ func (f *follower) read(ctx context.Context, o order) (from, to cursor, err erro
 	var heard, writing atomic.Bool
 	r := reading{
 		client: f.client, source: o.source, at: from, lines: lines, wary: f.wary,
+		replaced: f.lastPod != nil && *f.lastPod != o.source.uid,
 		alive:    func() { heard.Store(true) },
 		answered: func() { f.streaming.Store(o.follows()) },
 		emit: func(text []byte, after cursor) error {
@@ -240,6 +244,9 @@ func (f *follower) read(ctx context.Context, o order) (from, to cursor, err erro
 		return r.read(ctx, o.extent)
 	})
 	f.streaming.Store(false)
+	if r.at != from {
+		f.lastPod = &o.source.uid
+	}
 	if closeErr := f.sink.close(ctx, r.at); closeErr != nil {
 		err = closeErr
 	}

@@ -28,6 +28,8 @@ const (
 const (
 	// maxTails is how many containers of an attempt have a tail, besides those that were ever First.
 	maxTails = 16
+	// maxEndings is how many are read to find which of several pods failed first.
+	maxEndings = 64
 	// linger is how long an attempt that nobody holds is remembered.
 	linger = time.Minute
 	// driverPoll is how often a Ray driver's log is copied into the store.
@@ -133,7 +135,7 @@ func (k *Keeper) Kept(ref wire.Ref) []run.LogTail {
 	defer k.mu.Unlock()
 	var kept []run.LogTail
 	if a := k.attempts[keyOf(ref)]; a != nil {
-		for _, t := range a.tails {
+		for _, t := range a.tails[:min(len(a.tails), 2*maxTails)] {
 			if t.news() {
 				tail, _ := t.snapshot()
 				kept = append(kept, tail)
@@ -225,13 +227,22 @@ func (k *Keeper) tail(a *attempt, c wire.Container, s Sources, matters bool) *ta
 			return t
 		}
 	}
-	if matters && len(a.tails) >= 2*maxTails {
+	most := a.mostTails()
+	if matters && len(a.tails) >= most+maxTails {
 		a.dropOldestGoneTail(s)
 	}
-	if len(a.tails) >= 2*maxTails || len(a.tails) >= maxTails && !matters {
+	if len(a.tails) >= most+maxTails || len(a.tails) >= most && !matters {
 		return nil
 	}
 	return k.addTail(a, c)
+}
+
+// mostTails is higher for a gang, in which any pod's last words may explain the death of all.
+func (a *attempt) mostTails() int {
+	if a.ref.Gang {
+		return maxEndings
+	}
+	return maxTails
 }
 
 // dropOldestGoneTail makes room in an attempt whose pods are replaced again and again, where the last failure decides.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/wire"
@@ -49,6 +50,8 @@ func SourcesOf(seen kind.Observation, blamed wire.Container) Sources {
 type source struct {
 	wire.Container
 	namespace string
+	// uid tells the pod from an earlier one of its name.
+	uid types.UID
 	// driver is set if the log is not a container's but comes from Ray's dashboard.
 	driver kind.Driver
 	// ended counts the times that the container has run and stopped.
@@ -114,7 +117,7 @@ func (s Sources) pod(name string) *corev1.Pod {
 func containerSource(pod *corev1.Pod, status *corev1.ContainerStatus) source {
 	src := source{
 		Container: wire.Container{Pod: pod.Name, Name: status.Name},
-		namespace: pod.Namespace, restarts: status.RestartCount, going: going(pod),
+		namespace: pod.Namespace, uid: pod.UID, restarts: status.RestartCount, going: going(pod),
 	}
 	exit := status.State.Terminated
 	if exit == nil {

@@ -41,3 +41,16 @@ func TestTailOfALogThatWasJustRotatedComesFromTheStore(t *testing.T) {
 	require.Len(t, tails, 1)
 	assert.Equal(t, "the cause\nexiting\n", tails[0].Text)
 }
+
+func TestAPodThatIsReplacedUnderItsOwnNameGoesOnWithItsLog(t *testing.T) {
+	t.Parallel()
+	node := newKubelet(t)
+	keeper := node.keeper(t, nil)
+	keeper.Tail(t.Context(), ref, sources(node.start("p").print("first\n").exit(137)))
+
+	again := sources(node.start("p").print("second\n").exit(1))
+	again.Pods[0].UID = "another"
+	tails, _ := split(keeper.Tail(t.Context(), ref, again))
+
+	assert.Equal(t, "first\nsecond\n", tails[0].Text)
+}

@@ -16,13 +16,13 @@ import (
 	"github.com/runtender/runtender/internal/object"
 )
 
-// admit returns a document's type, if the run is to create it.
+// admit returns the type of a document other than the workload, if the run is to create it.
 func (m *Manifest) admit(doc *document.Document) (t object.Type, admitted bool) {
 	r := m.report
 	apiVersion := doc.At("apiVersion")
 	t, err := all.Creatable(doc.Kind)
 	known := err == nil
-	creatable := known && apiVersion.Text() == t.APIVersion()
+	creatable := known && apiVersion.Text() == t.APIVersion() && !isWorkload(doc)
 	switch {
 	case doc.Kind == "":
 		r.Fault(doc.At("kind"), "is required; every document must be a Kubernetes object")
@@ -30,10 +30,12 @@ func (m *Manifest) admit(doc *document.Document) (t object.Type, admitted bool) 
 		r.Fault(doc.At("kind"), "%s is not a kind; write %s", document.Quote(doc.Kind), intendedKind(doc.Kind))
 	case apiVersion.Text() == "":
 		r.Fault(apiVersion, "is required; write %s", cmp.Or(t.APIVersion(), "that of the kind"))
-	case known && !creatable && apiGroup(apiVersion.Text()) == t.Group:
+	case known && apiVersion.Text() != t.APIVersion() && apiGroup(apiVersion.Text()) == t.Group && !m.mayLeaveOut(t):
 		r.Fault(apiVersion, "%s is not supported; write %s", document.Quote(apiVersion.Text()), t.APIVersion())
 	case !creatable && m.spec.IgnoreOtherKinds:
 		r.Warn(doc.Root(), "left out, because a run may not create this kind; if the run needs it, apply it once with kubectl")
+	case !creatable && isRunnable(doc):
+		r.Fault(doc.Root(), "a run takes one workload; choose with --workload NAME, or pass --ignore-other-kinds to leave this one out")
 	case !creatable:
 		r.Fault(doc.Root(), "a run may not create this kind (apiVersion %s); apply it once with kubectl, then remove it from the file or pass --ignore-other-kinds", document.Quote(apiVersion.Text()))
 	case t == object.Secret && !m.spec.AllowInlineSecrets:
@@ -42,6 +44,12 @@ func (m *Manifest) admit(doc *document.Document) (t object.Type, admitted bool) 
 		return t, true
 	}
 	return t, false
+}
+
+// mayLeaveOut reports whether a document in another version of a type is to be left out, as it was before runtender knew the type.
+func (m *Manifest) mayLeaveOut(t object.Type) bool {
+	k, err := all.Named(t.Kind)
+	return m.spec.IgnoreOtherKinds && err == nil && !k.Info().Founding
 }
 
 func apiGroup(apiVersion string) string {

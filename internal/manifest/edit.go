@@ -16,9 +16,12 @@ const editedHeader = "# Written by runtender from its command line.\n"
 type Overrides struct {
 	// Workload names the workload to keep, where there are several.
 	Workload string
+	// IgnoreOtherKinds is as in [run.Spec].
+	IgnoreOtherKinds bool
 	// These are as in [kind.Override].
 	Image         string
 	Command       []string
+	Nodes         int64
 	MainContainer string
 }
 
@@ -27,33 +30,43 @@ type Overrides struct {
 func Edit(data []byte, source string, o Overrides) (run.Manifest, error) {
 	r := document.NewReport(source)
 	text, err := document.DecodeText(data, r.Source)
-	changesContainer := o.Image != "" || len(o.Command) > 0
-	if err != nil || o.Workload == "" && !changesContainer {
+	changesWorkload := o.Image != "" || len(o.Command) > 0 || o.Nodes > 0
+	if err != nil || o.Workload == "" && !changesWorkload {
 		return run.Manifest(text), err
 	}
 	documents := document.Read(text, r)
 	if err := r.Err(); err != nil {
 		return "", err
 	}
-	workloads := slices.DeleteFunc(slices.Clone(documents), func(doc *document.Document) bool { return !isWorkload(doc) })
-	chosen := slices.DeleteFunc(slices.Clone(workloads), func(doc *document.Document) bool { return o.Workload != "" && doc.Name != o.Workload })
+	runnable := only(documents, isRunnable)
+	named := only(runnable, func(doc *document.Document) bool { return o.Workload == "" || doc.Name == o.Workload })
+	chosen := candidates(named, o.IgnoreOtherKinds)
 	switch {
 	case len(chosen) == 1:
-		if changesContainer {
-			override := kind.Override{Image: o.Image, Command: o.Command, MainContainer: o.MainContainer}
-			workloadKindOf(chosen[0]).Override(chosen[0], override, r)
-		}
-	case len(workloads) == 0 || o.Workload == "":
+	case len(runnable) == 0 || o.Workload == "":
 		return run.Manifest(text), nil // which Load refuses, with its other faults
 	case len(chosen) == 0:
-		r.FaultAt(0, "has no workload named %s; give --workload one of %s", document.Quote(o.Workload), listed(workloads))
+		r.FaultAt(0, "has no workload named %s; give --workload one of %s", document.Quote(o.Workload), listed(runnable))
+		return "", r.Err()
 	default:
 		r.FaultAt(0, "has %d workloads named %s; rename one, or split the file", len(chosen), document.Quote(o.Workload))
+		return "", r.Err()
+	}
+
+	workload := chosen[0]
+	if changesWorkload {
+		workload = asWorkload(workload, r)
+		override := kind.Override{Image: o.Image, Command: o.Command, Nodes: o.Nodes, MainContainer: o.MainContainer}
+		workloadKindOf(workload).Override(workload, override, r)
 	}
 	if err := r.Err(); err != nil {
 		return "", err
 	}
-	text, err = document.Write(slices.DeleteFunc(documents, func(doc *document.Document) bool { return doc != chosen[0] && isWorkload(doc) }))
+	documents[slices.Index(documents, chosen[0])] = workload
+	if o.Workload != "" {
+		documents = only(documents, func(doc *document.Document) bool { return doc == workload || !isRunnable(doc) })
+	}
+	text, err = document.Write(documents)
 	return run.Manifest(editedHeader + text), err
 }
 

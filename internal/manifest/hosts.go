@@ -22,8 +22,8 @@ var (
 	// word is where a name can stand. The escape is that of printf "a\nhost".
 	word = regexp.MustCompile(`(?:\\[nt])?(\w[\w-]*)`)
 
-	// indexPatterns holds the patterns for host names with one index, and with two.
-	indexPatterns = map[int]indexPattern{1: newIndexPattern(1), 2: newIndexPattern(2)}
+	// indexPatterns holds the patterns for host names by their number of indexes.
+	indexPatterns = map[int]indexPattern{0: newIndexPattern(0), 1: newIndexPattern(1), 2: newIndexPattern(2)}
 
 	// What comes before a Service's name in a pod's host name, for certain and perhaps.
 	variablePod = regexp.MustCompile(`(?:` + variable + `-` + podIndex + `|\$[{(]?(?i:hostname)[})]?"?)\.$`)
@@ -42,13 +42,16 @@ type indexPattern struct {
 	thenService, perhaps *regexp.Regexp
 	// atEnd matches the end of what comes before the Service's name.
 	atEnd *regexp.Regexp
+	// alone matches the indexes of a name that needs no Service's after it.
+	alone *regexp.Regexp
 }
 
 func newIndexPattern(count int) indexPattern {
 	indexes := strings.Repeat(`-`+podIndex, count)
 	return indexPattern{
 		thenService: regexp.MustCompile(`^(` + indexes + `\.)([\w-]+)`),
-		perhaps:     regexp.MustCompile(`^(?:(?:-` + podIndex + `){0,` + strconv.Itoa(count-1) + `}-["']|` + indexes + `(?:$|[^\w.-]|\.` + variable + `))`),
+		perhaps:     regexp.MustCompile(`^(?:(?:-` + podIndex + `){0,` + strconv.Itoa(max(count-1, 0)) + `}-["']|` + indexes + `(?:$|[^\w.-]|\.` + variable + `))`),
+		alone:       regexp.MustCompile(`^(` + indexes + `)(?:$|[^\w-])`),
 		atEnd:       regexp.MustCompile(indexes + `\.$`),
 	}
 }
@@ -122,6 +125,9 @@ func (h hosts) pod(before, text string) match {
 		pattern := indexPatterns[form.Indexes]
 		parts := pattern.thenService.FindStringSubmatch(rest)
 		if parts == nil || h.services[parts[2]] == "" {
+			if alone := pattern.alone.FindStringSubmatch(rest); alone != nil && form.Bare {
+				return h.barePod(group+alone[1], rest[len(alone[1]):])
+			}
 			if pattern.perhaps.MatchString(rest) {
 				doubtful = match{doubt: h.workload}
 			}
@@ -134,6 +140,15 @@ func (h hosts) pod(before, text string) match {
 		return match{length: len(h.workload + group + parts[0] + old), replacement: h.newWorkload + group + parts[1] + h.services[parts[2]] + renamed}
 	}
 	return doubtful
+}
+
+// barePod matches a pod's name that resolves by itself, given what follows the workload's name in it and what follows that.
+func (h hosts) barePod(suffix, after string) match {
+	old, renamed, ours := h.namespace(after)
+	if !ours {
+		return match{doubt: h.workload}
+	}
+	return match{length: len(h.workload + suffix + old), replacement: h.newWorkload + suffix + renamed}
 }
 
 // endsInGroupAndIndexes finds the host name of one of our pods in which a variable stands for the workload's name.

@@ -5,6 +5,7 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/runtender/runtender/internal/document"
@@ -42,28 +43,27 @@ func Load(spec run.Spec, source string) (*Manifest, error) {
 
 	m := &Manifest{spec: spec, report: r}
 	var workloads []*document.Document
+	runnable := candidates(documents, spec.IgnoreOtherKinds)
 	for _, doc := range documents {
-		t, admitted := m.admit(doc)
-		switch {
-		case !admitted:
-		case isWorkload(doc):
-			m.checkWorkload(doc)
-			workloads = append(workloads, doc)
-		default:
+		if slices.Contains(runnable, doc) {
+			workload := asWorkload(doc, r)
+			m.checkWorkload(workload)
+			workloads = append(workloads, workload)
+		} else if t, admitted := m.admit(doc); admitted {
 			m.checkCompanion(doc, t)
 			m.companions = append(m.companions, doc)
 		}
 	}
 	switch {
 	case len(workloads) > 1:
-		r.FaultAt(0, "holds %d workloads (%s) and a run takes one; choose with --workload NAME, or split the file", len(workloads), listed(workloads))
+		r.FaultAt(0, "holds %d workloads (%s) and a run takes one; choose with --workload NAME, or split the file", len(workloads), listed(runnable))
 	case len(workloads) == 1:
 		m.workload = workloads[0]
 		m.kind = workloadKindOf(m.workload)
 		m.checkNamespace()
 		m.checkRenderedSize()
 	case allRead:
-		r.FaultAt(0, "holds no %s; a run needs one", workloadKinds())
+		r.FaultAt(0, "holds no workload; a run needs a %s", workloadKinds())
 	}
 	if err := r.Err(); err != nil {
 		return nil, err
@@ -79,6 +79,9 @@ func (m *Manifest) Name() string { return cmp.Or(m.spec.Name, m.workload.Name) }
 
 // Namespace is the spec's, else the manifest's. It is empty when neither names one.
 func (m *Manifest) Namespace() string { return cmp.Or(m.spec.Namespace, m.namespace) }
+
+// Basis names the object in the cluster that the workload's pods are made from, or is nil.
+func (m *Manifest) Basis() *kind.Basis { return m.kind.Basis(m.workload) }
 
 // Warnings are things to know that do not stop a run.
 func (m *Manifest) Warnings() []string { return m.report.Warnings() }

@@ -21,7 +21,7 @@ func growMemory(t kind.Template, grown map[string]int64) {
 	}
 	for _, container := range t.Containers() {
 		name := container.At("name").Text()
-		resources := container.At("resources")
+		resources := t.Setting(container, "resources")
 		limit, request := resources.At("limits", "memory"), resources.At("requests", "memory")
 		oldLimit, oldRequest := memoryOf(limit), memoryOf(request)
 		if bytes := grown[wire.DefaultedLimit(t.Group, name)]; bytes > 0 {

@@ -21,7 +21,7 @@ func (r *rendering) adaptPod(t kind.Template) {
 		r.mountResults(t)
 	}
 	for _, container := range t.Containers() {
-		setEnv(container.At("env"), r.Env)
+		setEnv(t.Setting(container, "env"), r.Env)
 	}
 	growMemory(t, r.attempt.Memory)
 }

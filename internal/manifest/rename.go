@@ -5,19 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/ids"
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/wire"
 )
-
-// referents gives the kind that a field called name refers to, by the key of the object that holds
-// it. Kubernetes uses these keys alike everywhere, so they also find references in an operator's
-// options and in fields that are newer than our types.
-var referents = map[string]string{
-	"configMap": kindConfigMap, "configMapRef": kindConfigMap, "configMapKeyRef": kindConfigMap,
-	"secret": kindSecret, "secretRef": kindSecret, "secretKeyRef": kindSecret,
-	"nodePublishSecretRef": kindSecret, "imagePullSecrets": kindSecret,
-}
 
 // rename gives the workload and its companions their names for this attempt, and rewrites what
 // refers to them.
@@ -61,7 +55,10 @@ func (r *rendering) chooseNames() {
 		}
 	}
 	for _, doc := range r.Companions {
-		r.choose(doc.Kind, doc.Name)
+		renamed := r.choose(doc.Kind, doc.Name)
+		if r.names.Taken != nil && r.names.Taken(doc.Kind, strings.TrimPrefix(renamed, r.Ref.Name)) {
+			r.renamed[wire.Companion{Kind: doc.Kind, Name: doc.Name}] = ids.WithHash(renamed, doc.Name, validation.DNS1035LabelMaxLength)
+		}
 	}
 }
 
@@ -81,22 +78,13 @@ func (r *rendering) choose(kindName, name string) string {
 
 // rewriteReference is a visitor for [document.Field.Walk].
 func (r *rendering) rewriteReference(f document.Field) bool {
-	referent := ""
-	switch {
-	case f.Key == "annotations":
+	if f.Key == "annotations" {
 		return false
-	case f.Key == "name":
-		referent = referents[f.Parent.Key]
-	case f.Key == "secretName":
-		referent = kindSecret
-	case f.Key == "subdomain":
-		referent = kindService
-	case r.holdsNameLabel(f):
-		if suffix, ours := r.suffixAfter(r.Workload.Name, f.Text()); ours {
-			f.Set(r.Ref.Name + suffix)
-		}
 	}
-	if renamed, ok := r.renamed[wire.Companion{Kind: referent, Name: f.Text()}]; ok {
+	if suffix, ours := r.suffixAfter(r.Workload.Name, f.Text()); ours && r.holdsNameLabel(f) {
+		f.Set(r.Ref.Name + suffix)
+	}
+	if renamed, ok := r.renamed[wire.Companion{Kind: kind.Referent(f), Name: f.Text()}]; ok {
 		f.Set(renamed)
 	}
 	return true

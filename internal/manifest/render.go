@@ -35,7 +35,9 @@ type Attempt struct {
 	Owner string
 	// Annotations go on the workload, its pod templates and the renamed companions.
 	Annotations map[string]string
-	// Memory gives containers, by [wire.GroupContainer], a new memory limit in bytes. The request
+	// Basis is the object that [Manifest.Basis] names. Without it the objects are only a likeness of those that would run.
+	Basis map[string]any
+	// Memory gives containers, by [wire.Killed.Template], a new memory limit in bytes. The request
 	// grows alike; where there is no limit, this is the new request.
 	Memory map[string]int64
 }
@@ -109,6 +111,10 @@ func (m *Manifest) newRendering(a Attempt) *rendering {
 		attempt:          a,
 		names:            m.kind.Names(workload),
 		writtenNamespace: m.namespace,
+	}
+	r.GrowsMemory = len(a.Memory) > 0
+	if a.Basis != nil {
+		r.Basis = document.New(a.Basis)
 	}
 	for _, doc := range m.companions {
 		if isShared(doc) {

@@ -50,7 +50,7 @@ func TestRefDescribesTheAttempt(t *testing.T) {
 			{Kind: kindService, Name: "train-k3x9q2m7ab-2-peers"},
 			{Kind: "NetworkPolicy", Name: "train-k3x9q2m7ab-2"},
 		},
-		Container: "train", Gang: true, KeepFor: run.Duration(24 * time.Hour),
+		Container: "train", Gang: true, Ranks: []run.RankGroup{{Pods: 2}}, KeepFor: run.Duration(24 * time.Hour),
 		Restore: []byte(`{"spec":{"ttlSecondsAfterFinished":null}}`),
 	}, objects.Ref)
 	for _, object := range append(objects.Companions, objects.Workload) {

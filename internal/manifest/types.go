@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -60,14 +59,4 @@ func intendedKind(word string) string {
 		}
 	}
 	return ""
-}
-
-// workloadKinds lists the kinds for a message, as in "Job (batch/v1) or RayJob (ray.io/v1)".
-func workloadKinds() string {
-	var names []string
-	for _, t := range all.Workloads() {
-		names = append(names, fmt.Sprintf("%s (%s)", t.Kind, t.APIVersion()))
-	}
-	last := len(names) - 1
-	return strings.Join(names[:last], ", ") + " or " + names[last]
 }

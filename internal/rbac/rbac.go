@@ -11,11 +11,20 @@ const Manage = "get list watch create patch delete"
 type Rule struct {
 	Group, Resource string
 	Verbs           []string
+	// ClusterWide is true if only a ClusterRole can grant it.
+	ClusterWide bool
 }
 
 // Allow returns a rule. The verbs are separated by spaces.
 func Allow(verbs, group, resource string) Rule {
 	return Rule{Group: group, Resource: resource, Verbs: strings.Fields(verbs)}
+}
+
+// AllowEverywhere returns a rule that is cluster-wide.
+func AllowEverywhere(verbs, group, resource string) Rule {
+	rule := Allow(verbs, group, resource)
+	rule.ClusterWide = true
+	return rule
 }
 
 // Feature is something that a worker does, with the rights that it takes.
@@ -26,10 +35,21 @@ type Feature struct {
 	Switch string
 	// Loss says what happens without the rights.
 	Loss string
-	// AddOn is the API group of an operator that may not be installed.
-	AddOn       string
-	ClusterWide bool
-	Rules       []Rule
+	// AddOn is the API group, or the group and version, of an operator that may not be installed.
+	AddOn string
+	Rules []Rule
+}
+
+// Split returns the rules that a Role can grant, and those that take a ClusterRole.
+func (f Feature) Split() (local, clusterWide []Rule) {
+	for _, rule := range f.Rules {
+		if rule.ClusterWide {
+			clusterWide = append(clusterWide, rule)
+		} else {
+			local = append(local, rule)
+		}
+	}
+	return local, clusterWide
 }
 
 // Required reports whether a worker is of no use without the feature.
@@ -61,8 +81,12 @@ func Common() []Feature {
 			Rules: []Rule{Allow("list", "", "limitranges")},
 		},
 		{
-			Name: "nodes", Switch: "nodes", Loss: "a pod that can never be placed may be taken to wait for room", ClusterWide: true,
-			Rules: []Rule{Allow("list watch", "", "nodes"), Allow("list watch", "", "persistentvolumes"), Allow("list watch", "apps", "daemonsets")},
+			Name: "nodes", Switch: "nodes", Loss: "a pod that can never be placed may be taken to wait for room",
+			Rules: []Rule{
+				AllowEverywhere("list watch", "", "nodes"),
+				AllowEverywhere("list watch", "", "persistentvolumes"),
+				AllowEverywhere("list watch", "apps", "daemonsets"),
+			},
 		},
 	}
 }

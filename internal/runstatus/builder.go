@@ -73,6 +73,7 @@ func (b *Builder) Submitted(attempt int, ref wire.Ref, results run.Results, now 
 	s.Namespace = ref.Namespace
 	s.Kind = ref.Kind
 	s.Workload = ref.Name
+	s.Ranks = ref.Ranks
 	if results.PVC != "" {
 		s.Results = run.Results{PVC: results.PVC, Path: path.Join("/", results.Path, s.ID)[1:]}
 	}
@@ -144,6 +145,10 @@ func (b *Builder) Show(report wire.Report, now time.Time) {
 	s.FailsAt = report.FailsAt.UTC()
 	s.Output = report.Output
 	s.Pods = report.Pods
+	s.Progress = nil
+	if report.Progress.Total > 0 {
+		s.Progress = &report.Progress
+	}
 	s.Revocation = report.Revocation
 	s.Warnings = warnings(b.lasting, report.Warnings)
 	b.enter(report.Phase, cmp.Or(report.Since, now))
@@ -183,6 +188,9 @@ func (b *Builder) ToreDown(teardown run.Teardown) {
 	teardown.RetainUntil = cmp.Or(teardown.RetainUntil, b.status.Teardown.RetainUntil).UTC()
 	b.status.Teardown = teardown
 }
+
+// Settle notes that the last teardown is over.
+func (b *Builder) Settle() { b.status = Settled(b.status) }
 
 // GaveUp notes that a kept attempt was deleted before its time.
 func (b *Builder) GaveUp(ref wire.Ref, othersAreKept bool) {

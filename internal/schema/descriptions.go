@@ -60,6 +60,18 @@ var statusFields = map[string]string{
 	"output":   "The main container's termination message.",
 	"warnings": "Things to know that did not change the outcome.",
 
+	"progress":               "Counts of the latest attempt's pods, if it has several.",
+	"progress.succeeded":     "How many have succeeded.",
+	"progress.failed":        "How many have failed, those that were then replaced included.",
+	"progress.active":        "How many run or are starting.",
+	"progress.total":         "How many have to run.",
+	"progress.failedIndexes": `The indexes of an Indexed Job that has failed, as in "1,3-5".`,
+
+	"ranks":      "How the pods are numbered. The first group starts at rank 0, and each of the others where the last ended.",
+	"ranks.name": "What follows the workload's name in the names of the group's pods, if anything does.",
+	"ranks.jobs": "The number of the group's Jobs, if a pod's name has its Job's index before its own.",
+	"ranks.pods": "The number of pods in each Job, or else in all.",
+
 	"pods":       "At most 20 pods of the latest attempt, the troubled first.",
 	"pods.name":  "The pod's name.",
 	"pods.node":  "The node that it was given, if any.",

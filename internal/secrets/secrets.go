@@ -32,11 +32,13 @@ var (
 	accounts = object.Source[corev1.ServiceAccount]{Type: object.ServiceAccount}
 )
 
-// Named returns the Secrets that an object refers to, sorted. It goes by the names of fields, so
+// Named returns the Secrets that some objects refer to, sorted. It goes by the names of fields, so
 // it covers every volume type, an operator's own references, and fields newer than our types.
-func Named(body map[string]any) []string {
+func Named(bodies ...map[string]any) []string {
 	found := map[string]bool{}
-	walk("", body, found)
+	for _, body := range bodies {
+		walk("", body, found)
+	}
 	delete(found, "")
 	return slices.Sorted(maps.Keys(found))
 }

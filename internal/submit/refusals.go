@@ -34,7 +34,7 @@ func classify(body *unstructured.Unstructured, stranger *object.Meta, err error)
 	switch {
 	case diagnose.QuotaUsedUp(answer):
 		return run.Queued, diagnose.WaitingForQuota(who, answer, "it is created when other objects in the namespace go")
-	case deniedByAdmission(answer):
+	case diagnose.DeniedByAdmission(answer):
 		rejected.Hint = "change the manifest to meet that rule, or ask the cluster's operator"
 	case apierrors.IsNotFound(err) && strings.HasPrefix(answer, "namespaces "), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		rejected.Hint = "create the namespace, or choose another with -n"
@@ -59,11 +59,7 @@ func classify(body *unstructured.Unstructured, stranger *object.Meta, err error)
 // definite reports whether the server has refused a create for a cause that asking again will not change.
 func definite(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
-		apierrors.IsRequestEntityTooLargeError(err) || deniedByAdmission(answerIn(err))
-}
-
-func deniedByAdmission(answer string) bool {
-	return strings.Contains(answer, "denied the request") || strings.Contains(answer, "denied request")
+		apierrors.IsRequestEntityTooLargeError(err) || diagnose.DeniedByAdmission(answerIn(err))
 }
 
 // answerIn returns the API server's own words, if they are in err.

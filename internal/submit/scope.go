@@ -40,7 +40,7 @@ func (s Scope) refusal(objects *manifest.Objects) (wire.Cause, bool) {
 	for _, account := range accountsOf(objects) {
 		if len(s.ServiceAccounts) > 0 && !slices.Contains(s.ServiceAccounts, account) {
 			return wire.Cause{
-				Reason: run.ReasonRejected, Hint: "give every pod one of those as its serviceAccountName, also a RayJob's submitterPodTemplate, or add it to the worker's --service-accounts",
+				Reason: run.ReasonRejected, Hint: "give every pod one of those as its serviceAccountName, also one that an operator adds, or add it to the worker's --service-accounts",
 				Message: fmt.Sprintf("this worker does not allow service account %q, only %s", account, strings.Join(s.ServiceAccounts, ", ")),
 			}, true
 		}

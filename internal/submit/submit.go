@@ -2,7 +2,6 @@
 package submit
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -37,20 +36,8 @@ type Submitter struct {
 // Submit renders an attempt with the given annotations, and creates or adopts its objects.
 func (s *Submitter) Submit(ctx context.Context, in wire.SubmitInput, annotations map[string]string) wire.SubmitResult {
 	try := &submission{Submitter: s}
-	var err error
-	if try.objects, err = s.render(in, annotations); err != nil {
-		try.refuse(wire.Cause{Reason: run.ReasonInvalidSpec, Message: err.Error(), Hint: "correct the manifest; docs/manifests.md has the rules"})
-		return try.result()
-	}
-	try.Ref = try.objects.Ref
-	try.Ref.Secrets = secrets.Named(try.objects.Workload.Object)
-	try.Report.Warnings = try.objects.Warnings
-	if cause, refused := s.Scope.refusal(try.objects); refused {
-		try.refuse(cause)
-		try.Ref.Companions = nil // teardown is not to look where this worker may not
-		return try.result()
-	}
 	switch {
+	case !try.prepare(ctx, in, annotations):
 	case in.AdoptOnly:
 		try.Report.Phase = run.Pending
 		try.lookForWorkload(ctx)
@@ -61,17 +48,6 @@ func (s *Submitter) Submit(ctx context.Context, in wire.SubmitInput, annotations
 	}
 	try.log().Info("submitted", "uid", try.Ref.UID, "phase", try.Report.Phase, "reason", try.Report.Reason)
 	return try.result()
-}
-
-func (s *Submitter) render(in wire.SubmitInput, annotations map[string]string) (*manifest.Objects, error) {
-	m, err := manifest.Load(in.Spec, "")
-	if err != nil {
-		return nil, err
-	}
-	return m.Render(manifest.Attempt{
-		RunID: in.RunID, Number: in.Attempt, Owner: in.Owner, Memory: in.Memory,
-		Namespace: cmp.Or(m.Namespace(), s.Scope.Namespaces[0]), Annotations: annotations,
-	})
 }
 
 // submission is one call of Submit.

@@ -34,6 +34,8 @@ type attempt struct {
 	view    object.View
 	secrets *secrets.Watcher
 	began   time.Time
+	// wantsProgress is as in [wire.AwaitInput].
+	wantsProgress bool
 
 	report wire.Report
 	seen   kind.Observation
@@ -46,7 +48,7 @@ type attempt struct {
 func (t *Tracker) follow(in wire.AwaitInput) *attempt {
 	return &attempt{
 		Tracker: t, ref: in.Ref, limits: in.Limits, report: in.Last,
-		view: t.Cluster.View(), secrets: secrets.NewWatcher(in.Ref), began: t.now(),
+		view: t.Cluster.View(), secrets: secrets.NewWatcher(in.Ref), began: t.now(), wantsProgress: in.WantsProgress,
 	}
 }
 
@@ -74,6 +76,9 @@ func (a *attempt) look(ctx context.Context) time.Time {
 	}
 	a.seen = seen
 	a.report = judged.Report
+	if !a.wantsProgress {
+		a.report.Progress = run.Progress{}
+	}
 	a.Logs.Observe(a.ref, logs.SourcesOf(seen, a.report.Container))
 	a.savedTails = clip.Tails(a.Logs.Kept(a.ref), a.savedTails)
 	return judged.Due
@@ -113,6 +118,7 @@ func (a *attempt) judge(ctx context.Context, r object.Reader) (kind.Observation,
 // verdict returns the final report together with the log tail, so that both are in the history
 // before the workflow can delete anything.
 func (a *attempt) verdict(ctx context.Context) (wire.AwaitResult, error) {
+	a.blameTheFirst(ctx)
 	a.lookBehindFailure(ctx)
 	quick, cancel := context.WithTimeout(ctx, quickTail)
 	defer cancel()

@@ -60,6 +60,7 @@ func phaseDiffers(a, b wire.Report) bool {
 func detailDiffers(a, b wire.Report) bool {
 	return a.Message != b.Message ||
 		a.Generation != b.Generation ||
+		a.Progress != b.Progress ||
 		!slices.Equal(a.Pods, b.Pods) ||
 		!a.Since.Equal(b.Since)
 }

@@ -96,6 +96,20 @@ func (m *MockLogs) EXPECT() *MockLogsMockRecorder {
 	return m.recorder
 }
 
+// Endings mocks base method.
+func (m *MockLogs) Endings(ctx context.Context, ref wire.Ref, sources logs.Sources) []run.LogTail {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "Endings", ctx, ref, sources)
+	ret0, _ := ret[0].([]run.LogTail)
+	return ret0
+}
+
+// Endings indicates an expected call of Endings.
+func (mr *MockLogsMockRecorder) Endings(ctx, ref, sources any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Endings", reflect.TypeOf((*MockLogs)(nil).Endings), ctx, ref, sources)
+}
+
 // Forget mocks base method.
 func (m *MockLogs) Forget(ref wire.Ref) {
 	m.ctrl.T.Helper()

@@ -29,6 +29,7 @@ type Logs interface {
 	Hold(ref wire.Ref) (release func())
 	Observe(ref wire.Ref, sources logs.Sources)
 	Kept(ref wire.Ref) []run.LogTail
+	Endings(ctx context.Context, ref wire.Ref, sources logs.Sources) []run.LogTail
 	Tail(ctx context.Context, ref wire.Ref, sources logs.Sources) wire.Evidence
 	Forget(ref wire.Ref)
 }

@@ -59,6 +59,8 @@ type AwaitInput struct {
 	Limits Limits `json:"limits,omitzero"`
 	// Last is what the workflow knows.
 	Last Report `json:"last"`
+	// WantsProgress is false from a workflow that would not show it, and whose replay must then find none.
+	WantsProgress bool `json:"wantsProgress,omitempty"`
 }
 
 // AwaitResult is a change in an attempt, and with a verdict its evidence.

@@ -26,6 +26,8 @@ type Ref struct {
 	Decisive bool `json:"decisive,omitempty"`
 	// Gang is true when the pods are of use only all together.
 	Gang bool `json:"gang,omitempty"`
+	// Ranks is empty unless the pods are numbered.
+	Ranks []run.RankGroup `json:"ranks,omitempty"`
 	// Queued is true when a queue such as Kueue may manage the workload.
 	Queued bool `json:"queued,omitempty"`
 	// KeepFor is how long auto cleanup keeps a finished failure.

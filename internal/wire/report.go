@@ -49,6 +49,8 @@ type Report struct {
 	Warnings   []string  `json:"warnings,omitempty"`
 	Pods       []run.Pod `json:"pods,omitempty"`
 	Revocation string    `json:"revocation,omitempty"`
+	// Progress is zero for a workload of one pod.
+	Progress run.Progress `json:"progress,omitzero"`
 
 	Memory Memory `json:"memory,omitzero"`
 }
@@ -102,6 +104,16 @@ type Failure struct {
 	Deaths int32 `json:"deaths,omitempty"`
 	// Deleted is true when all that is known is that somebody, or some controller, deleted the pod.
 	Deleted bool `json:"deleted,omitempty"`
+	// StartedAt is when the run of the container that failed began.
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	// Streak is zero unless the container died soon after it started.
+	Streak Streak `json:"streak,omitzero"`
+}
+
+// Streak is how a workload has been dying again and again. The pods that die together are one round.
+type Streak struct {
+	Since  time.Time `json:"since"`
+	Rounds int32     `json:"rounds"`
 }
 
 // Limits are the timeouts and graces of an attempt. A zero timeout is off.

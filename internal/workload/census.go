@@ -105,6 +105,9 @@ func (c *census) addWorkload(workload object.Meta) {
 	if ref.Name != workload.GetName() { // a copy of a workload has its annotations, but not its name
 		return
 	}
+	if controller := metav1.GetControllerOfNoCopy(workload); controller != nil && controller.Name == ref.Name {
+		return // one workload may make another kind's under its own name
+	}
 	ref.UID = string(workload.GetUID())
 	if trace := c.traceOf(ref, workload); trace != nil {
 		trace.Orphaned = false

@@ -133,7 +133,7 @@ func TestChildThatRanOutOfMemoryIsAWarning(t *testing.T) {
 	}
 	e := harness.New(t)
 	e.StartWorker()
-	r := e.Submit(harness.Job("j").Held("tail /dev/zero", "echo carried on", harness.Hold).Limit(corev1.ResourceMemory, "24Mi").YAML())
+	r := e.Submit(harness.Job("j").Held("exec 2>&1", "tail /dev/zero", "echo carried on", harness.Hold).Limit(corev1.ResourceMemory, "24Mi").YAML())
 	releaseAfter(e, r, "carried on")
 
 	assert.Contains(t, warningsOf(r.Ends(harness.Succeeds)), "killed for lack of memory")

@@ -121,7 +121,7 @@ func chartGrants(t *testing.T, e *harness.Env, values string) []string {
 func TestChartGrantsJustTheRightsThatEachFeatureStates(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
-	required := harness.Rules(all.Features()[0])
+	required := harness.Rules(all.Features()[0].Rules)
 	want := map[string][]string{
 		"":                                  grantsOf("default", required),
 		"namespaces={a,b}":                  slices.Concat(grantsOf("a", required), grantsOf("b", required)),
@@ -129,15 +129,13 @@ func TestChartGrantsJustTheRightsThatEachFeatureStates(t *testing.T) {
 		"rbac.create=false,rbac.nodes=true": nil,
 	}
 	for _, feature := range all.Features()[1:] {
-		namespace := "default"
-		if feature.ClusterWide {
-			namespace = ""
-		}
-		want["rbac."+feature.Switch+"=true"] = slices.Concat(want[""], grantsOf(namespace, harness.Rules(feature)))
+		local, clusterWide := feature.Split()
+		want["rbac."+feature.Switch+"=true"] = slices.Concat(want[""], grantsOf("default", harness.Rules(local)), grantsOf("", harness.Rules(clusterWide)))
 	}
 	for values, grants := range want {
-		assert.ElementsMatch(t, grants, chartGrants(t, e, values), "with %q", values)
+		assert.ElementsMatch(t, grants, chartGrants(t, e, strings.TrimSuffix("rbac.limitRanges=false,"+values, ",")), "with %q", values)
 	}
+	assert.ElementsMatch(t, want["rbac.limitRanges=true"], chartGrants(t, e, ""), "the one switch that is on by default")
 }
 
 // Check skips an operator that is not installed, so this test is in the tier that has them all.
@@ -148,11 +146,11 @@ func TestCheckNamesEveryRightOfJobSetRayAndKueue(t *testing.T) {
 	denied := e.CLI("check", "--as", "nobody").Exits(4).Stdout
 	granted := e.CLI("check", "--as", e.WorkerUser()).Stdout
 	for _, feature := range all.Features() {
-		var wanted []string
 		for _, rule := range feature.Rules {
-			wanted = append(wanted, strings.Join(rule.Verbs, ", ")+" on "+strings.TrimSuffix(rule.Resource+"."+rule.Group, "."))
+			wanted := strings.Join(rule.Verbs, ", ") + " on " + strings.TrimSuffix(rule.Resource+"."+rule.Group, ".")
+			role := map[bool]string{false: "Role", true: "ClusterRole"}[rule.ClusterWide]
+			assert.Regexp(t, "permissions for "+feature.Name+" .* are missing.*\n  grant, in a "+role+": (.*; )?"+regexp.QuoteMeta(wanted)+"[;\n]", denied)
 		}
-		assert.Regexp(t, "permissions for "+feature.Name+" .* are missing.*\n  grant, in a \\w+: "+regexp.QuoteMeta(strings.Join(wanted, "; "))+"\n", denied)
 		assert.Contains(t, granted, "✓ permissions for "+feature.Name+" ")
 	}
 }

@@ -228,8 +228,9 @@ func heldVolumeIsWaitedFor(t *testing.T) {
 		return nil
 	})
 
+	// Kubernetes tells only one pod on each node.
 	patient := e.Submit(withData(harness.Job("patient")).YAML())
-	hurried := e.Submit(withData(harness.Job("hurried")).YAML(), "--grace=MountFailed=1s")
+	hurried := e.Submit(withData(harness.Job("hurried")).Pod(on("node-2")).YAML(), "--grace=MountFailed=1s")
 
 	held := patient.UntilSaying("another node holds")
 	assert.Greater(t, held.FailsAt.Sub(held.CreatedAt), 14*time.Minute)

@@ -35,11 +35,13 @@ func TestGraceAndStartTimeoutBeginWhenTheGateIsLifted(t *testing.T) {
 	awaitQueued(t, r, run.ReasonSchedulingGated)
 	awaitQueued(t, r, run.ReasonSchedulingGated)
 
-	lifted := time.Now()
 	liftGate(e, r.AwaitPod(corev1.PodPending).Name)
 
 	status := r.Ends(harness.Outcome{Reason: run.ReasonUnschedulable})
-	assert.False(t, status.Attempts[0].FinishedAt.Before(lifted.Add(3*time.Second)), "the gate was lifted at %s", lifted)
+	tries, err := e.Kube.CoreV1().Events(e.Namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=FailedScheduling"})
+	require.NoError(t, err)
+	require.NotEmpty(t, tries.Items)
+	assert.GreaterOrEqual(t, status.Attempts[0].FinishedAt.Sub(tries.Items[0].EventTime.Time), 3*time.Second)
 }
 
 // The test writes the events that each autoscaler writes.

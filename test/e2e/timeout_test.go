@@ -29,8 +29,8 @@ func TestTimeoutEndsTheRun(t *testing.T) {
 			suspendedJob(),
 			"--queue-timeout=3s", harness.Outcome{Reason: run.ReasonQueueTimeout, Says: []string{"3s", "suspended"}},
 		},
-		"no controller ever makes a pod": {
-			harness.Job("j").Spec(func(s *batchv1.JobSpec) { s.ManagedBy = new("example.com/nobody") }),
+		"no scheduler ever places the pod": {
+			harness.Job("j").Pod(func(p *corev1.PodSpec) { p.SchedulerName = "nobody" }),
 			"--start-timeout=3s", harness.Outcome{Reason: run.ReasonStartTimeout, Says: []string{"3s"}},
 		},
 		"the container runs too long": {

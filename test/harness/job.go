@@ -14,8 +14,10 @@ import (
 
 // The images that the sandbox has. Any other pull fails.
 const (
-	Busybox  = "busybox:1.36"
-	RayImage = "rayproject/ray:2.54.0"
+	Busybox      = "busybox:1.36"
+	RayImage     = "rayproject/ray:2.54.0"
+	PyTorchImage = "sandbox/pytorch:cpu"
+	MPIImage     = "sandbox/mpi:openmpi"
 )
 
 // Forever is a script that runs until it is told to stop, and then does so at once.

@@ -39,10 +39,10 @@ func allRights() []Rights {
 	return rights
 }
 
-// Rules returns a feature's rules as a role has them.
-func Rules(feature rbac.Feature) []rbacv1.PolicyRule {
+// Rules returns rules as a role has them.
+func Rules(stated []rbac.Rule) []rbacv1.PolicyRule {
 	var rules []rbacv1.PolicyRule
-	for _, rule := range feature.Rules {
+	for _, rule := range stated {
 		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: []string{rule.Resource}, Verbs: rule.Verbs})
 	}
 	return rules
@@ -72,16 +72,17 @@ func (e *Env) Grant(rights ...Rights) {
 // GrantIn is [Env.Grant] for another test namespace.
 func (e *Env) GrantIn(namespace string, rights ...Rights) {
 	e.t.Helper()
-	var local []rbacv1.PolicyRule
+	var local, clusterWide []rbacv1.PolicyRule
 	for _, feature := range all.Features() {
-		switch rules := Rules(feature); {
-		case !slices.Contains(rights, Rights(feature.Switch)):
-		case feature.ClusterWide:
-			e.bindInCluster(rules)
-			e.awaitRule("", rules[0])
-		default:
-			local = append(local, rules...)
+		if slices.Contains(rights, Rights(feature.Switch)) {
+			here, everywhere := feature.Split()
+			local = append(local, Rules(here)...)
+			clusterWide = append(clusterWide, Rules(everywhere)...)
 		}
+	}
+	if len(clusterWide) > 0 {
+		e.bindInCluster(clusterWide)
+		e.awaitRule("", clusterWide[0])
 	}
 	if len(local) > 0 {
 		e.bindInNamespace(namespace, local)
@@ -141,8 +142,8 @@ func (e *Env) GrantEverywhere(rights Rights) {
 	e.t.Helper()
 	for _, feature := range all.Features() {
 		if Rights(feature.Switch) == rights {
-			e.bindInCluster(Rules(feature))
-			e.awaitRule("", Rules(feature)[0])
+			e.bindInCluster(Rules(feature.Rules))
+			e.awaitRule("", Rules(feature.Rules)[0])
 		}
 	}
 }

@@ -57,6 +57,30 @@
   resources: [services]
   verbs: [get, list, watch, delete]
 {{- end }}
+{{- if .pytorch }}
+- apiGroups: [kubeflow.org]
+  resources: [pytorchjobs]
+  verbs: [get, list, watch, create, patch, delete]
+{{- end }}
+{{- if .trainer }}
+- apiGroups: [trainer.kubeflow.org]
+  resources: [trainjobs]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [get, list, watch, delete]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get, list, watch, delete]
+- apiGroups: [trainer.kubeflow.org]
+  resources: [trainingruntimes]
+  verbs: [get]
+{{- end }}
+{{- if .mpi }}
+- apiGroups: [kubeflow.org]
+  resources: [mpijobs]
+  verbs: [get, list, watch, create, patch, delete]
+{{- end }}
 {{- if .kueue }}
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]
@@ -71,4 +95,10 @@
 - apiGroups: [apps]
   resources: [daemonsets]
   verbs: [list, watch]
+{{- end }}
+
+{{- define "runtender.runtimeRules" -}}
+- apiGroups: [trainer.kubeflow.org]
+  resources: [clustertrainingruntimes]
+  verbs: [get]
 {{- end }}

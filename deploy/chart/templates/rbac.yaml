@@ -40,6 +40,9 @@ subjects:
 {{- include "runtender.grant" (dict "root" $ "name" $name "rules" $rules "namespace" .) }}
 {{- end }}
 {{- end }}
+{{- if .Values.rbac.trainer }}
+{{- include "runtender.grant" (dict "root" . "name" (print $name ":runtimes") "rules" (include "runtender.runtimeRules" .)) }}
+{{- end }}
 {{- if .Values.rbac.nodes }}
 {{- include "runtender.grant" (dict "root" . "name" (print $name ":nodes") "rules" (include "runtender.nodeRules" .)) }}
 {{- end }}

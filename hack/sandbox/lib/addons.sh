@@ -1,7 +1,13 @@
 # shellcheck shell=bash
 # What can be added to the sandbox. Each operator is a process on the main node, not a pod.
 
-ADDONS=(ray jobset kueue fake-nodes nodes registry)
+ADDONS=(ray jobset pytorch trainer mpi kueue fake-nodes nodes registry)
+
+# What Kueue calls the kinds of each addon, and the paths of its webhooks for them.
+declare -A KUEUE_FRAMEWORKS=([ray]='ray.io/rayjob, ray.io/raycluster' [jobset]=jobset.x-k8s.io/jobset
+  [pytorch]=kubeflow.org/pytorchjob [trainer]=trainer.kubeflow.org/trainjob [mpi]=kubeflow.org/mpijob)
+declare -A KUEUE_WEBHOOKS=([ray]='ray-io-v1-ray(job|cluster)' [jobset]=jobset-
+  [pytorch]=kubeflow-org-v1-pytorchjob [trainer]=trainer-kubeflow-org [mpi]=kubeflow-org-v2beta1-mpijob)
 
 check_addons() {
   local addon
@@ -16,6 +22,9 @@ install_addon_tools() {
     case $addon in
       ray) install_tools kuberay ray-image ;;
       jobset) install_tools jobset ;;
+      pytorch) install_tools training-operator pytorch-image ;;
+      trainer) install_tools jobset trainer pytorch-image ;;
+      mpi) install_tools mpi-operator mpi-image ;;
       kueue) install_tools kueue ;;
       fake-nodes) install_tools kwok ;;
       registry) install_tools registry ;;
@@ -36,11 +45,13 @@ add() {
     "add_${addon//-/_}"
     touch "$STATE/addons/$addon"
     # Kueue chooses its integrations when it starts.
-    if [[ $addon =~ ^(ray|jobset)$ ]] && has_addon kueue; then add_kueue; fi
+    if [[ ${KUEUE_FRAMEWORKS[$addon]:-} ]] && has_addon kueue; then add_kueue; fi
   done
 }
 
 apply() { kubectl apply --server-side --force-conflicts --filename "$1" >/dev/null; }
+
+apply_namespace() { kubectl create namespace "$1" --dry-run=client --output yaml | apply -; }
 
 apply_crds() {
   apply "$1"
@@ -80,17 +91,14 @@ add_jobset() {
 }
 
 add_kueue() {
-  local components frameworks=batch/job webhooks='batch-v1-job|kueue-'
+  local addon components frameworks=batch/job webhooks='batch-v1-job|kueue-'
   components=$(tool_source kueue)/config/components
-  if has_addon ray; then
-    frameworks+=', ray.io/rayjob, ray.io/raycluster'
-    webhooks+='|ray-io-v1-ray(job|cluster)'
-  fi
-  if has_addon jobset; then
-    frameworks+=', jobset.x-k8s.io/jobset'
-    webhooks+='|jobset-'
-  fi
-  kubectl create namespace kueue-system --dry-run=client --output yaml | apply -
+  for addon in "${!KUEUE_FRAMEWORKS[@]}"; do
+    has_addon "$addon" || continue
+    frameworks+=", ${KUEUE_FRAMEWORKS[$addon]}"
+    webhooks+="|${KUEUE_WEBHOOKS[$addon]}"
+  done
+  apply_namespace kueue-system
   apply_crds "$components/crd/bases"
 
   # Kueue reads a certificate from here even with its metrics turned off.

@@ -36,29 +36,63 @@ install_base_images() (
   rm -r "$root"
 )
 
-# The Ray image is conda-forge's Ray on the host's bash and C library.
-install_ray_image() (
-  local dir=$1 version=$2 root=$1/root path=/opt/ray/bin:/bin:/usr/bin
-  umask 022
+# conda_root ROOT NAME PACKAGE... makes a file system of conda-forge's packages in /opt/NAME, on busybox and the host's bash and C library.
+conda_root() {
+  local root=$1 name=$2
   busybox_root "$root"
-  mkdir -p "$root"/{opt,home/ray}
-  unshare --mount "$SELF" _call install_ray "$root" "$version"
+  mkdir -p "$root/opt"
+  unshare --mount "$SELF" _call install_at_opt "$@"
   cp /bin/bash "$root/bin/"
   {
     ldd /bin/bash | grep -o '/[^ ]*'
     ldconfig -p | grep -oE '/[^ ]*/lib(m|dl|rt|util|pthread|resolv)\.so\.[0-9]+$'
   } | xargs cp --dereference --parents --target-directory "$root"
+  echo "export PATH=$(conda_path "$name")" >"$root/etc/profile"
+}
+
+conda_path() { echo "/opt/$1/bin:/bin:/usr/bin"; }
+
+# Conda writes its prefix into scripts, so the packages are installed at the path that they have in the image.
+install_at_opt() {
+  mount --bind "$1/opt" /opt
+  install_conda "/opt/$2" "${@:3}"
+}
+
+install_ray_image() (
+  local dir=$1 version=$2 root=$1/root
+  umask 022
+  # KubeRay probes a cluster that states no rayVersion with options that crash busybox's wget.
+  conda_root "$root" ray "ray-default=$version" wget
   # The published image has this user too, and a restricted pod needs one.
   echo ray:x:1000:100::/home/ray:/bin/bash >>"$root/etc/passwd"
-  chown 1000:100 "$root/home/ray"
-  echo "export PATH=$path" >"$root/etc/profile"
-  pack "$root" "$path" '["bash"]' "rayproject/ray:$version" >"$dir/ray.tar"
+  install -d -o 1000 -g 100 "$root/home/ray"
+  pack "$root" "$(conda_path ray)" '["bash"]' "rayproject/ray:$version" >"$dir/ray.tar"
   rm -r "$root"
 )
 
-# Conda writes its prefix into scripts, so Ray is installed at the path that it has in the image.
-install_ray() {
-  mount --bind "$1/opt" /opt
-  # KubeRay probes a cluster that states no rayVersion with options that crash busybox's wget.
-  install_conda /opt/ray "ray-default=$2" wget
-}
+install_pytorch_image() (
+  local dir=$1 root=$1/root
+  umask 022
+  conda_root "$root" torch "pytorch=$2=cpu_generic*" numpy
+  rm -r "$root"/opt/torch/include
+  # Otherwise every container compiles the same modules again, which takes longer than its training.
+  "$root/opt/torch/bin/python" -c 'import torch.distributed.run, torch.nn.parallel'
+  pack "$root" "$(conda_path torch)" '["python"]' sandbox/pytorch:cpu >"$dir/pytorch.tar"
+  rm -r "$root"
+)
+
+# The operator configures Open MPI 4, and starts /usr/sbin/sshd in a worker that has no command.
+install_mpi_image() (
+  local dir=$1 root=$1/root
+  umask 022
+  conda_root "$root" mpi "openmpi=$2" openssh
+  mkdir -p "$root"/{usr/sbin,var/empty,opt/mpi/var/empty}
+  echo sshd:x:74:74::/var/empty:/bin/false >>"$root/etc/passwd"
+  "$root/opt/mpi/bin/ssh-keygen" -q -t ed25519 -N '' -f "$root/etc/host_key"
+  printf '%s\n' 'HostKey /etc/host_key' 'StrictModes no' 'PidFile none' "SetEnv PATH=$(conda_path mpi)" >"$root/opt/mpi/etc/sshd_config"
+  printf '%s\n' 'StrictHostKeyChecking no' 'UserKnownHostsFile /dev/null' 'LogLevel ERROR' >"$root/opt/mpi/etc/ssh_config"
+  printf '#!/bin/sh\nexec /opt/mpi/bin/sshd "$@"\n' >"$root/usr/sbin/sshd"
+  chmod +x "$root/usr/sbin/sshd"
+  pack "$root" "$(conda_path mpi)" '["bash"]' sandbox/mpi:openmpi >"$dir/mpi.tar"
+  rm -r "$root"
+)

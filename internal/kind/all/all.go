@@ -8,7 +8,10 @@ import (
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/kind/job"
 	"github.com/runtender/runtender/internal/kind/jobset"
+	"github.com/runtender/runtender/internal/kind/mpijob"
+	"github.com/runtender/runtender/internal/kind/pytorchjob"
 	"github.com/runtender/runtender/internal/kind/rayjob"
+	"github.com/runtender/runtender/internal/kind/trainjob"
 	"github.com/runtender/runtender/internal/object"
 	"github.com/runtender/runtender/internal/rbac"
 )
@@ -19,6 +22,9 @@ func Kinds() []kind.Kind {
 		job.Kind{},
 		rayjob.Kind{},
 		jobset.Kind{},
+		pytorchjob.Kind{},
+		trainjob.Kind{},
+		mpijob.Kind{},
 	}
 }
 

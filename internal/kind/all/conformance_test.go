@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/runtender/runtender/internal/diagnose"
@@ -82,7 +81,7 @@ func TestInfoIsComplete(t *testing.T) {
 		assert.NotEmpty(t, info.Rights.Loss)
 		assert.Contains(t, info.Rights.Rules, rbac.Allow(rbac.Manage, info.Type().Group, info.Type().Resource))
 		if !info.Rights.Required() {
-			assert.Equal(t, info.Type().Group, info.Rights.AddOn)
+			assert.Contains(t, []string{info.Type().Group, info.Type().APIVersion()}, info.Rights.AddOn)
 		}
 		names, err := os.ReadFile("../../../run/names.go")
 		require.NoError(t, err)
@@ -96,27 +95,51 @@ func TestEveryPodGetsTheRunsMarksAndEnvironment(t *testing.T) {
 
 		assert.Empty(t, objects.Warnings)
 		templates := k.Templates(document.New(objects.Workload.Object))
-		require.Len(t, templates, strings.Count(example, "containers:"))
+		require.Len(t, templates, max(strings.Count(example, "containers:"), 1))
+		setsName := "- name: " + run.EnvWorkload + "\n +value: " + objects.Ref.Name + "\n"
+		assert.Len(t, regexp.MustCompile(setsName).FindAllString(toYAML(t, objects.Workload.Object), -1), len(templates))
 		groups := map[string]bool{}
-		for i, template := range templates {
+		for _, template := range templates {
 			groups[template.Group] = true
 			assert.Equal(t, objecttest.RunID, template.At("metadata", "labels", run.LabelRunID).Text())
 			assert.Equal(t, objecttest.Owner, template.At("metadata", "annotations", wire.AnnotationOwner).Text())
-			assert.Contains(t, objects.Pods[i].Containers[0].Env, corev1.EnvVar{Name: run.EnvWorkload, Value: objects.Ref.Name})
 		}
 		assert.Len(t, groups, len(templates), "memory grows by group, so each template needs its own")
 	})
 }
 
 func TestNoTimerOfItsOwnCanEraseAnOutcome(t *testing.T) {
+	forEachKind(t, func(t *testing.T, k kind.Kind, example string) {
+		// Every kind has its TTL beside the field that suspends it.
+		suspend := k.Info().Suspend
+		path := append(slices.Clone(suspend[:len(suspend)-1]), kind.TTLField)
+		own := document.New(map[string]any{})
+		own.At(path...).Set(int64(5))
+		withTTL := document.Read(example, document.NewReport(""))[0]
+		withTTL.At(path...).Set(int64(5))
+
+		objects := render(t, run.Spec{Manifest: run.Manifest(toYAML(t, withTTL.Object))})
+
+		if len(objects.Warnings) > 0 {
+			assert.Contains(t, objects.Warnings[0], "unknown field", "the kind has no TTL")
+			return
+		}
+		if ttl := document.New(objects.Workload.Object).At(path...); ttl.Exists() {
+			assert.GreaterOrEqual(t, time.Duration(ttl.Number())*time.Second, 30*24*time.Hour)
+		}
+		assert.YAMLEq(t, toYAML(t, own.Object), string(objects.Ref.Restore))
+	})
+}
+
+func TestNodesSetsTheNumberOfWorkers(t *testing.T) {
 	forEachKind(t, func(t *testing.T, _ kind.Kind, example string) {
-		withTTL := strings.Replace(example, "\nspec:\n", "\nspec:\n  ttlSecondsAfterFinished: 5\n", 1)
+		text, err := manifest.Edit([]byte(example), "", manifest.Overrides{Nodes: 37})
+		require.NoError(t, err)
 
-		objects := render(t, run.Spec{Manifest: run.Manifest(withTTL)})
+		objects := render(t, run.Spec{Manifest: text})
 
-		ttl := document.New(objects.Workload.Object).At("spec", kind.TTLField).Number()
-		assert.GreaterOrEqual(t, time.Duration(ttl)*time.Second, 30*24*time.Hour)
-		assert.JSONEq(t, `{"spec": {"ttlSecondsAfterFinished": 5}}`, string(objects.Ref.Restore))
+		assert.Regexp(t, `(replicas|parallelism|numNodes): 37\n`, toYAML(t, objects.Workload.Object))
+		assert.Empty(t, objects.Warnings)
 	})
 }
 
@@ -141,7 +164,7 @@ func TestOverridesReachTheMainContainer(t *testing.T) {
 
 		objects := render(t, run.Spec{Manifest: text})
 
-		assert.Equal(t, "trainer:2", objects.Pods[0].Containers[0].Image)
+		assert.Contains(t, toYAML(t, objects.Workload.Object), "image: trainer:2")
 		assert.Contains(t, toYAML(t, objects.Workload.Object), "evaluate")
 	})
 }
@@ -163,7 +186,7 @@ func TestNoBrokenManifestCausesAPanic(t *testing.T) {
 				fields[i].Set(wrong)
 				text := toYAML(t, doc.Object)
 				assert.NotPanics(t, func() {
-					_, _ = manifest.Edit([]byte(text), "", manifest.Overrides{Image: "trainer:2", Command: []string{"evaluate"}})
+					_, _ = manifest.Edit([]byte(text), "", manifest.Overrides{Image: "trainer:2", Command: []string{"evaluate"}, Nodes: 3})
 					if m, err := manifest.Load(run.Spec{Manifest: run.Manifest(text)}, ""); err == nil {
 						_, _ = m.Render(manifest.Attempt{RunID: objecttest.RunID, Number: 1})
 					}
@@ -277,7 +300,8 @@ func TestTheReaperFindsTheWorkloadAndCanKeepIt(t *testing.T) {
 		require.NoError(t, err)
 		require.NotNil(t, inventory.Workload)
 		assert.Equal(t, ref.UID, string(inventory.Workload.GetUID()))
-		assert.NotNil(t, inventory.Expiry(0), "an archive must stop the backstop")
+		hasBackstop := strings.Contains(toYAML(t, inventory.Workload.Object), `ttlSecondsAfterFinished: 2`)
+		assert.Equal(t, hasBackstop, inventory.Expiry(0) != nil, "an archive must stop the backstop")
 	})
 }
 

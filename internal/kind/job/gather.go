@@ -40,7 +40,7 @@ func (k Kind) Inventory(ctx context.Context, r object.Reader, ref wire.Ref) (kin
 	if err != nil {
 		return kind.Inventory{}, err
 	}
-	inventory := kind.Inventory{Expiry: kind.ExpireByTTL}
+	inventory := kind.Inventory{Expiry: kind.InSpec.Expire}
 	if job != nil {
 		inventory.Workload = &object.Meta{Type: object.Job, Object: job}
 	}

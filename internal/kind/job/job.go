@@ -11,7 +11,7 @@ import (
 )
 
 // Kind implements [kind.Kind].
-type Kind struct{}
+type Kind struct{ kind.SelfContained }
 
 var jobs = object.Source[batchv1.Job]{Type: object.Job, Labels: run.LabelRunID}
 
@@ -25,7 +25,8 @@ func (Kind) Info() kind.Info {
 			rbac.Allow("get", "", "pods/log"),
 			rbac.Allow("list watch create", "", "events"),
 		}},
-		Install: "turn on the API batch/v1",
-		Suspend: []string{"spec", "suspend"},
+		Founding: true,
+		Install:  "turn on the API batch/v1",
+		Suspend:  []string{"spec", "suspend"},
 	}
 }

@@ -38,7 +38,7 @@ func (Kind) Templates(workload *document.Document) []kind.Template {
 
 // Forget removes the selector and the labels that the API server makes for each Job.
 func (Kind) Forget(workload *document.Document) {
-	kind.ForgetBackstop(workload)
+	kind.InSpec.ForgetBackstop(workload)
 	spec := workload.At("spec")
 	if spec.At("manualSelector").IsTrue() {
 		return
@@ -58,7 +58,7 @@ func (Kind) Check(workload *document.Document, spec run.Spec, r *document.Report
 	t := templateOf(workload)
 	t.CheckContainers(r)
 	CheckRestartPolicy(t, r)
-	kind.CheckTTL(workload, r)
+	kind.InSpec.CheckTTL(workload, r)
 	if spec.MainContainer != "" {
 		checkMainContainer(workload, spec.MainContainer, r)
 	}
@@ -107,11 +107,14 @@ func (Kind) Names(workload *document.Document) kind.Names {
 	return names
 }
 
-// Override changes the main container alone.
+// Override changes the main container alone. With a number of nodes it also makes the Job one that torchrun can use.
 func (k Kind) Override(workload *document.Document, o kind.Override, r *document.Report) {
 	if main, found := o.Target(workload, k.Templates(workload), r); found {
 		o.SetCommand(main)
 		o.SetImage(main, nil)
+	}
+	if o.Nodes > 0 {
+		spread(workload, o)
 	}
 }
 
@@ -123,15 +126,18 @@ func (Kind) Adapt(a *kind.Attempt) error {
 		labels.Set(maps.Clone(t.At("metadata", "labels").Object()))
 	}
 	AdaptSpec(a, a.Workload.At("spec"))
-	if a.Spec.HeadlessService {
+	if a.Spec.HeadlessService || usesLeader(a.Workload) {
 		addHeadlessService(a)
+	}
+	if completions := a.Workload.At("spec", "completions").Number(); isIndexed(a.Workload) && completions > 1 {
+		a.Ref.Ranks = []run.RankGroup{{Pods: int(completions)}}
 	}
 
 	main, _ := t.MainContainer(a.Spec.MainContainer) // which Check has found
 	a.Ref.Container = main.At("name").Text()
 	a.Ref.Decisive = a.Spec.MainContainer != ""
 	a.Ref.Gang = t.At("spec", "subdomain").Text() != "" || slices.ContainsFunc(a.Companions, kind.IsHeadless)
-	return a.PushBackTTL()
+	return kind.InSpec.Replace(a, kind.InSpec.PushBackTTL(a))
 }
 
 // AdaptSpec makes the changes that the spec of any of an attempt's Jobs needs.

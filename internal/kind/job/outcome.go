@@ -29,6 +29,9 @@ func (j Reader) outcome(ref wire.Ref) *diagnose.Outcome {
 		ended.At = completion.LastTransitionTime.Time
 	case failed:
 		ended = j.Failure(ref.Container)
+		if indexes := j.failedIndexes(); indexes != "" {
+			ended.Message += "; failed indexes: " + indexes
+		}
 	case j.Job.DeletionTimestamp != nil:
 		return diagnose.Deleted(ref, j.Job.DeletionTimestamp.Time)
 	default:
@@ -136,10 +139,9 @@ func (j Reader) firstExitOf(container string) *diagnose.Outcome {
 // cause finds the failure that decided the Job.
 func (j Reader) cause(verdict batchv1.JobCondition) wire.Cause {
 	if deadline := j.Job.Spec.ActiveDeadlineSeconds; verdict.Reason == batchv1.JobReasonDeadlineExceeded && deadline != nil {
-		return wire.Cause{
-			Reason: run.ReasonDeadlineExceeded, Hint: "raise activeDeadlineSeconds; it counts the time before the pods start too",
-			Message: fmt.Sprintf("Job %s had not finished at its activeDeadlineSeconds of %d", j.Job.Name, *deadline),
-		}
+		cause := diagnose.PastDeadline("Job " + j.Job.Name)
+		cause.Message += fmt.Sprintf(" of %d", *deadline)
+		return cause
 	}
 	decidedAt := j.DecidedAt()
 	candidates := slices.DeleteFunc(j.failuresSinceStart(), func(f wire.Failure) bool {

@@ -25,9 +25,13 @@ func Read(job *batchv1.Job, s diagnose.Surroundings, ref wire.Ref, memory wire.M
 		return r
 	}
 	r.Generation = job.Generation
+	r.Progress = j.Progress()
 	r.ResumedAt = j.startTime()
 	r.RunningSince = s.RunningSince(r.ResumedAt)
 	r.Outcome = j.outcome(ref)
+	if r.Progress.Total > 1 {
+		r.ListPeers(s, failures, func(*corev1.Pod) string { return ref.Container })
+	}
 	switch {
 	case r.Outcome != nil:
 		r.BlameMain(ref.Container)

@@ -49,7 +49,7 @@ func (k Kind) Gather(ctx context.Context, r object.Reader, ref wire.Ref, memory 
 		return kind.Observation{}, err
 	}
 	if p.set == nil {
-		return kind.Observation{Reading: read(p, diagnose.Surroundings{Pods: p.pods}, ref, memory), Pods: p.pods}, nil
+		return kind.Observation{Reading: k.read(p, diagnose.Surroundings{Pods: p.pods}, ref, memory), Pods: p.pods}, nil
 	}
 	controllers := []metav1.Object{p.set}
 	for _, j := range p.jobs {
@@ -61,13 +61,13 @@ func (k Kind) Gather(ctx context.Context, r object.Reader, ref wire.Ref, memory 
 			return kind.Observation{}, err
 		}
 	}
-	return kind.Observation{Reading: read(p, s, ref, memory), Found: true, Pods: p.pods}, nil
+	return kind.Observation{Reading: k.read(p, s, ref, memory), Found: true, Pods: p.pods}, nil
 }
 
 // Inventory implements [kind.Objects].
 func (k Kind) Inventory(ctx context.Context, r object.Reader, ref wire.Ref) (kind.Inventory, error) {
 	p, err := k.readParts(ctx, r, ref)
-	inventory := kind.Inventory{Pods: p.pods, Expiry: kind.ExpireByTTL}
+	inventory := kind.Inventory{Pods: p.pods, Expiry: kind.InSpec.Expire}
 	if p.set != nil {
 		inventory.Workload = &object.Meta{Type: jobSetType, Object: p.set}
 		// Until it ends, JobSet makes any Job that is missing again. Its Jobs then go with it, or not at all.

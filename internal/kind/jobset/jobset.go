@@ -13,7 +13,11 @@ import (
 )
 
 // Kind implements [kind.Kind].
-type Kind struct{}
+type Kind struct {
+	kind.SelfContained
+	// Leads, if set, picks the replicated job that has rank 0. It is for a kind that makes JobSets.
+	Leads func(jobsetv1.ReplicatedJob) bool
+}
 
 // restartLabel counts the restarts that came before a Job. JobSet's API package does not name it.
 const restartLabel = "jobset.sigs.k8s.io/restart-attempt"

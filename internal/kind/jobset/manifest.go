@@ -1,7 +1,10 @@
 package jobset
 
 import (
+	"cmp"
 	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/runtender/runtender/internal/document"
 	"github.com/runtender/runtender/internal/kind"
@@ -41,7 +44,7 @@ func (Kind) Templates(workload *document.Document) []kind.Template {
 }
 
 // Forget implements [kind.Manifests]. An earlier run's marks on the Job templates are all replaced by this run's.
-func (Kind) Forget(workload *document.Document) { kind.ForgetBackstop(workload) }
+func (Kind) Forget(workload *document.Document) { kind.InSpec.ForgetBackstop(workload) }
 
 // Check covers the Job templates too. JobSet's webhook does not, so a fault there would show only in an Event.
 func (k Kind) Check(workload *document.Document, spec run.Spec, r *document.Report) {
@@ -60,9 +63,8 @@ func (k Kind) Check(workload *document.Document, spec run.Spec, r *document.Repo
 			job.CheckRestartPolicy(t, r)
 		}
 	}
-	kind.CheckTTL(workload, r)
-	r.Refuse(spec.MainContainer != "", workload.Root(), "--main-container is for a one-pod Job; make the other containers sidecars (initContainers with restartPolicy: Always) instead")
-	r.Refuse(spec.HeadlessService, workload.Root(), "--headless-service is for an Indexed Job; JobSet makes its own Service, so leave it out")
+	kind.InSpec.CheckTTL(workload, r)
+	kind.RefuseJobFlags(workload, spec, r)
 }
 
 // Override gives the command to the leading group, and the image to every container that had that group's.
@@ -72,6 +74,42 @@ func (k Kind) Override(workload *document.Document, o kind.Override, r *document
 		o.SetCommand(main)
 		o.SetImage(main, templates)
 	}
+	if o.Nodes > 0 {
+		setWorkers(workload, o.Nodes, r)
+	}
+}
+
+// setWorkers sizes the only group, or the only one beside the leader.
+func setWorkers(workload *document.Document, nodes int64, r *document.Report) {
+	all := groups(workload)
+	if len(all) == 0 || len(all) > 2 {
+		r.Fault(workload.At("spec", "replicatedJobs"), "has %d groups, so --nodes cannot tell which are the workers; set the number in the file", len(all))
+		return
+	}
+	workers := all[len(all)-1]
+	switch spec := jobSpecOf(workers); {
+	case workers.At("replicas").Number() <= 1:
+		spec.At("parallelism").Set(nodes)
+		spec.At("completions").Set(nodes)
+	case podsOf(workers) == 1:
+		workers.At("replicas").Set(nodes)
+	default:
+		r.Fault(workers, "has several Jobs of several pods, so --nodes cannot tell which to change; set the number in the file")
+	}
+}
+
+// podsOf returns the size of each of a group's Jobs.
+func podsOf(group document.Field) int {
+	spec := jobSpecOf(group)
+	return int(max(cmp.Or(spec.At("completions").Number(), spec.At("parallelism").Number()), 1))
+}
+
+// RanksOf numbers the pods of a group, if they have indexes.
+func RanksOf(group document.Field) []run.RankGroup {
+	if jobSpecOf(group).At("completionMode").Text() == string(batchv1.NonIndexedCompletion) {
+		return nil
+	}
+	return []run.RankGroup{{Name: group.At("name").Text(), Jobs: int(max(group.At("replicas").Number(), 1)), Pods: podsOf(group)}}
 }
 
 // Adapt implements [kind.Manifests].
@@ -81,9 +119,10 @@ func (Kind) Adapt(a *kind.Attempt) error {
 		a.ChildTemplates = append(a.ChildTemplates, group.At("template"))
 		jobSpecOf(group).Remove(kind.TTLField)
 		job.AdaptSpec(a, jobSpecOf(group))
+		a.Ref.Ranks = append(a.Ref.Ranks, RanksOf(group)...)
 	}
 	main, _ := a.Templates[0].MainContainer("") // which Check has found
 	a.Ref.Container = main.At("name").Text()
 	a.Ref.Gang = hasHostNames(a.Workload)
-	return a.PushBackTTL()
+	return kind.InSpec.Replace(a, kind.InSpec.PushBackTTL(a))
 }

@@ -104,7 +104,7 @@ func (j reader) success() *diagnose.Outcome {
 		outcome.ExitedAt = diagnose.Latest(outcome.ExitedAt, own.ExitedAt)
 	}
 	outcome.Reason = run.ReasonCompleted
-	outcome.Message = fmt.Sprintf("JobSet %s completed", j.set.Name)
+	outcome.Message = fmt.Sprintf("%s %s completed", j.ref.Kind, j.set.Name)
 	outcome.At = j.since(jobsetv1.JobSetCompleted, metav1.ConditionTrue)
 	return outcome
 }

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	jobsetv1 "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 
 	"github.com/runtender/runtender/internal/diagnose"
@@ -26,15 +27,17 @@ type reader struct {
 	set      *jobsetv1.JobSet
 	ref      wire.Ref
 	failures []wire.Failure
+	// leads is [Kind.Leads].
+	leads func(jobsetv1.ReplicatedJob) bool
 	// jobs are those since the latest restart.
 	jobs []job.Reader
 }
 
 // read says what a JobSet shows. Its restarts are within the attempt, so they neither end it nor reset its run timeout.
-func read(p parts, s diagnose.Surroundings, ref wire.Ref, memory wire.Memory) diagnose.Reading {
+func (k Kind) read(p parts, s diagnose.Surroundings, ref wire.Ref, memory wire.Memory) diagnose.Reading {
 	s.GroupOf = func(pod *corev1.Pod) string { return pod.Labels[jobsetv1.ReplicatedJobNameKey] }
 	r, failures := s.NewReading(ref, memory)
-	j := reader{Surroundings: s, set: p.set, ref: ref, failures: failures}
+	j := reader{Surroundings: s, set: p.set, ref: ref, failures: failures, leads: k.Leads}
 	if p.set == nil {
 		r.Outcome = diagnose.Deleted(ref, time.Time{})
 		return r
@@ -45,6 +48,8 @@ func read(p parts, s diagnose.Surroundings, ref wire.Ref, memory wire.Memory) di
 	r.RunningSince = s.RunningSince(r.ResumedAt)
 	r.Main = j.main()
 	r.Warnings = append(j.restartWarnings(), r.Warnings...)
+	r.Progress = j.progress()
+	r.ListPeers(s, failures, func(pod *corev1.Pod) string { return mainContainerIn(pod.Annotations, pod.Spec) })
 	r.Outcome = j.outcome()
 	switch {
 	case r.Outcome != nil:
@@ -131,6 +136,8 @@ func (j reader) leader() (job.Reader, bool) {
 	var group string
 	var index int
 	switch {
+	case j.leads != nil && slices.ContainsFunc(spec.ReplicatedJobs, j.leads):
+		group = spec.ReplicatedJobs[slices.IndexFunc(spec.ReplicatedJobs, j.leads)].Name
 	case spec.Coordinator != nil:
 		group = spec.Coordinator.ReplicatedJob
 		index = spec.Coordinator.JobIndex
@@ -163,11 +170,34 @@ func (j reader) main() wire.Container {
 
 // mainContainerOf returns the container that kubectl logs would choose in a Job's pods.
 func mainContainerOf(child job.Reader) string {
-	template := child.Job.Spec.Template
-	if len(template.Spec.Containers) == 0 {
+	return mainContainerIn(child.Job.Spec.Template.Annotations, child.Job.Spec.Template.Spec)
+}
+
+func mainContainerIn(annotations map[string]string, pod corev1.PodSpec) string {
+	if len(pod.Containers) == 0 {
 		return ""
 	}
-	return cmp.Or(template.Annotations[kind.DefaultContainerAnnotation], template.Spec.Containers[0].Name)
+	return cmp.Or(annotations[kind.DefaultContainerAnnotation], pod.Containers[0].Name)
+}
+
+// progress counts the pods since the latest restart. JobSet deletes the Jobs that are open at its end, with their counts.
+func (j reader) progress() (sum run.Progress) {
+	for _, group := range j.set.Spec.ReplicatedJobs {
+		spec := group.Template.Spec
+		sum.Total += int(group.Replicas) * int(ptr.Deref(spec.Completions, ptr.Deref(spec.Parallelism, 1)))
+	}
+	for _, child := range j.jobs {
+		own := child.Progress()
+		sum.Succeeded += own.Succeeded
+		sum.Failed += own.Failed
+		sum.Active += own.Active
+	}
+	return sum
+}
+
+// restartsForEver reports whether the JobSet has restarted more often than its limit counts, as a rule may let it.
+func (j reader) restartsForEver() bool {
+	return j.set.Status.Restarts > j.set.Status.RestartsCountTowardsMax
 }
 
 // readJobs says what holds up a JobSet that has neither ended nor been suspended.
@@ -179,12 +209,11 @@ func (j reader) readJobs(r *diagnose.Reading) {
 		}
 	}
 	job.ReadPods(r, j.Surroundings, open, j.ref.Gang)
-	if refusal, refused := j.refusal(); refused {
-		if refusal.Reason == run.ReasonInvalidSpec {
-			r.Problems = append(r.Problems, refusal)
-		} else {
-			r.Add(refusal)
-		}
+	if event, refused := j.refusal(); refused {
+		r.ReadRefusal(event, diagnose.Gang{})
+	}
+	if j.restartsForEver() {
+		r.ReadEndlessRestarts(j.Surroundings, j.failures, "its log says why; RestartJobSetAndIgnoreMaxRestarts is for failures that are not the job's own")
 	}
 	switch {
 	case is(j.set, jobsetv1.JobSetRestarting):

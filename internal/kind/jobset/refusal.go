@@ -12,14 +12,12 @@ import (
 
 	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/kind/job"
-	"github.com/runtender/runtender/run"
 )
 
 var refusedJob = regexp.MustCompile(`(?m)^job "([^"]+)" creation failed with error: (.*)`)
 
 // refusal finds something that JobSet could not create and still lacks. It says so only in Events.
-func (j reader) refusal() (diagnose.Finding, bool) {
-	who := "JobSet " + j.set.Name
+func (j reader) refusal() (diagnose.Statement, bool) {
 	// An Event from before a restart may be about a Job that is only missing for the moment.
 	restartedAt := j.since(jobsetv1.JobSetRestarting, metav1.ConditionTrue)
 
@@ -28,23 +26,16 @@ func (j reader) refusal() (diagnose.Finding, bool) {
 			name, answer := line[1], line[2]
 			if _, made := j.job(name); !made && !strings.HasSuffix(answer, "already exists") {
 				event.Text = answer
-				return refusalOf(who, event), true
+				return event, true
 			}
 		}
 	}
 	// The Service and the claims come before any Job.
 	event, ok := j.Refusals(j.set, "", "HeadlessServiceCreationFailed", "PVCCreationFailed")
 	if ok && len(j.jobs) == 0 && j.set.Status.Restarts == 0 {
-		return refusalOf(who, event), true
+		return event, true
 	}
-	return diagnose.Finding{}, false
-}
-
-func refusalOf(who string, event diagnose.Statement) diagnose.Finding {
-	if strings.Contains(event.Text, " is invalid: ") {
-		return diagnose.NewFinding(run.ReasonInvalidSpec, "correct that template in the manifest", "the cluster refuses what %s makes: %s", who, event.Text)
-	}
-	return diagnose.Refused(who, event, diagnose.Gang{})
+	return diagnose.Statement{}, false
 }
 
 // withoutExpectedRefusals hides the refusals with which exclusive placement holds a Job's other pods

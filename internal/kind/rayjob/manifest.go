@@ -39,7 +39,7 @@ func hasMode(spec document.Field, mode rayv1.JobSubmissionMode) bool {
 }
 
 // Forget implements [kind.Manifests].
-func (Kind) Forget(workload *document.Document) { kind.ForgetBackstop(workload) }
+func (Kind) Forget(workload *document.Document) { kind.InSpec.ForgetBackstop(workload) }
 
 // Names implements [kind.Manifests].
 func (Kind) Names(workload *document.Document) kind.Names {
@@ -60,6 +60,12 @@ func (Kind) Names(workload *document.Document) kind.Names {
 func (k Kind) Override(workload *document.Document, o kind.Override, r *document.Report) {
 	if len(o.Command) > 0 {
 		workload.At("spec", "entrypoint").Set(shellLine(o.Command))
+	}
+	if groups := workload.At("spec", "rayClusterSpec", "workerGroupSpecs"); len(groups.List()) == 1 {
+		group := groups.Items()[0]
+		o.SetNodes(group.At("replicas"), group.At("minReplicas"), group.At("maxReplicas"))
+	} else if o.Nodes > 0 {
+		r.Fault(groups, "has %d groups, and --nodes needs one; set the replicas in the file", len(groups.List()))
 	}
 	if o.Image == "" {
 		return
@@ -116,7 +122,7 @@ func (Kind) Adapt(a *kind.Attempt) error {
 			return err
 		}
 	}
-	return a.ReplaceTimers(timers(a))
+	return kind.InSpec.Replace(a, timers(a))
 }
 
 // liftStartTimeout leaves the start to the run's own timeouts, which can tell a queue from a fault. A value of the manifest's stays.

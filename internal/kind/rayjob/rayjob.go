@@ -14,7 +14,7 @@ import (
 )
 
 // Kind implements [kind.Kind].
-type Kind struct{}
+type Kind struct{ kind.SelfContained }
 
 // KubeRay's names.
 const (
@@ -60,6 +60,7 @@ func (Kind) Info() kind.Info {
 			rbac.Allow("get list delete", "", "services"),
 			rbac.Allow("get", "", "pods/proxy"), // for the driver's log, which the dashboard serves
 		}},
+		Founding:         true,
 		Install:          "install KubeRay",
 		Suspend:          []string{"spec", "suspend"},
 		OutputContainers: []string{sidecarSubmitter},

@@ -1,0 +1,159 @@
+// Package blame finds, among pods that work together, the one that failed first. When one dies the
+// others die of lost connections, and often exit sooner, so the pod that ended a workload may be only a victim.
+// It does no I/O.
+package blame
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// Case is a verdict, and the evidence to hold it against.
+type Case struct {
+	Ref     wire.Ref
+	Verdict wire.Cause
+	Peers   []diagnose.Peer
+	// Logs are the ends of as many of the peers' logs as could be read.
+	Logs []run.LogTail
+}
+
+// Finding is the verdict after that.
+type Finding struct {
+	wire.Cause
+	// Pending is true if a pod that is suspected still runs, so that its exit would say more.
+	Pending bool
+}
+
+type suspect struct {
+	diagnose.Peer
+	words
+}
+
+// failed reports whether it failed, and not just because its controller deleted it.
+func (s suspect) failed() bool { return s.Failure != nil && !s.Failure.Deleted }
+
+// struck reports whether the cluster ended it, which no peer can have caused.
+func (s suspect) struck() bool {
+	return s.failed() && slices.Contains([]run.Reason{run.ReasonOOMKilled, run.ReasonDisrupted, run.ReasonStorageExceeded}, s.Failure.Reason)
+}
+
+func (s suspect) isVictim() bool { return s.lostPeer && !s.struck() }
+
+// Applies reports whether a verdict rests on the failure of one of several peers.
+func Applies(verdict wire.Cause, peers []diagnose.Peer) bool { return blamedIn(verdict, peers) != nil }
+
+func blamedIn(verdict wire.Cause, peers []diagnose.Peer) *wire.Failure {
+	for _, peer := range slices.Backward(peers) {
+		if peer.Failure != nil && peer.Pod == verdict.Container.Pod && strings.Contains(verdict.Message, peer.Failure.Message) {
+			return peer.Failure
+		}
+	}
+	return nil
+}
+
+// Find blames the pod that failed first or, if the evidence does not decide, names the candidates.
+func Find(c Case) Finding {
+	blamed := blamedIn(c.Verdict, c.Peers)
+	if blamed == nil {
+		return Finding{Cause: c.Verdict}
+	}
+	suspects := c.suspects(blamed)
+	accused := suspects[slices.IndexFunc(suspects, func(s suspect) bool { return s.Failure == blamed })]
+	candidates := []suspect{accused}
+	// Pods that are not known to need each other each fail for themselves, unless a log says otherwise.
+	if c.Ref.Gang || accused.isVictim() {
+		candidates = narrow(suspects, c.Ref.Gang)
+	}
+	if len(candidates) == 0 && !c.Ref.Gang {
+		candidates = []suspect{accused}
+	}
+
+	found := Finding{Cause: c.Verdict}
+	var account string
+	if len(candidates) == 1 {
+		account = c.convict(&found.Cause, candidates[0], suspects)
+	} else {
+		account = c.undecided(accused, candidates)
+	}
+	found.Message = strings.Replace(c.Verdict.Message, blamed.Message, account, 1)
+	found.Pending = accused.isVictim() && slices.ContainsFunc(candidates, func(s suspect) bool { return s.Active && !s.failed() })
+	return found
+}
+
+// suspects leaves out what was over before the blamed container began its last run.
+func (c Case) suspects(blamed *wire.Failure) []suspect {
+	began := cmp.Or(blamed.StartedAt, blamed.At.Add(-time.Minute))
+	var suspects []suspect
+	for _, peer := range c.Peers {
+		if peer.Failure != nil && !peer.Failure.At.IsZero() && peer.Failure.At.Before(began) && peer.Failure != blamed {
+			peer.Failure = nil
+		}
+		if over := !peer.EndedAt.IsZero() && peer.EndedAt.Before(began) && peer.Failure == nil; over {
+			continue
+		}
+		suspects = append(suspects, suspect{peer, readWords(c.logOf(peer.Container))})
+	}
+	return suspects
+}
+
+func (c Case) logOf(container wire.Container) string {
+	for _, log := range c.Logs {
+		if log.Pod == container.Pod && log.Container == container.Name {
+			return log.Text
+		}
+	}
+	return ""
+}
+
+// narrow returns those that may have failed first. It applies each kind of evidence in turn, the
+// strongest first, to those that the stronger kinds have left. With none, all but the victims of a gang are left.
+func narrow(suspects []suspect, gang bool) []suspect {
+	firstDeath := earliest(suspects, suspect.failed)
+	firstVictim := earliest(suspects, func(s suspect) bool { return s.failed() && s.isVictim() })
+	candidates := only(suspects, func(s suspect) bool { return !s.isVictim() })
+	firstOwn := earliest(candidates, suspect.failed)
+	anyVictim := len(candidates) < len(suspects)
+
+	supported := false
+	for _, evidence := range []func(suspect) bool{
+		func(s suspect) bool { return s.struck() && !s.Failure.At.After(firstDeath.Add(diagnose.Resolution)) },
+		func(s suspect) bool {
+			return s.failed() && !s.Failure.At.After(firstOwn) && (firstVictim.IsZero() || firstOwn.Before(firstVictim))
+		},
+		func(s suspect) bool { return s.ownError != "" && (gang || s.failed()) },
+		func(s suspect) bool {
+			return s.IP != "" && slices.ContainsFunc(suspects, func(victim suspect) bool { return victim.isVictim() && victim.peer == s.IP })
+		},
+		suspect.failed,
+	} {
+		if left := only(candidates, evidence); len(left) > 0 {
+			candidates = left
+			supported = true
+		}
+	}
+	if !supported && (!gang || !anyVictim) {
+		return only(suspects, func(s suspect) bool {
+			return gang && s.Failure != nil && s.Failure.At.Equal(earliest(suspects, hasEnded))
+		})
+	}
+	return candidates
+}
+
+func hasEnded(s suspect) bool { return s.Failure != nil }
+
+func only(suspects []suspect, keep func(suspect) bool) []suspect {
+	return slices.DeleteFunc(slices.Clone(suspects), func(s suspect) bool { return !keep(s) })
+}
+
+func earliest(suspects []suspect, counts func(suspect) bool) (first time.Time) {
+	for _, s := range only(suspects, counts) {
+		first = diagnose.Earliest(first, s.Failure.At)
+	}
+	return first
+}

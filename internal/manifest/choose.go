@@ -1,0 +1,59 @@
+package manifest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind/all"
+	"github.com/runtender/runtender/internal/kind/job"
+	"github.com/runtender/runtender/internal/object"
+)
+
+// isConvertible reports whether a document can run as a Job.
+func isConvertible(doc *document.Document) bool {
+	return slices.ContainsFunc(job.Convertible, func(t object.Type) bool { return doc.Kind == t.Kind && doc.At("apiVersion").Text() == t.APIVersion() })
+}
+
+func isRunnable(doc *document.Document) bool { return isWorkload(doc) || isConvertible(doc) }
+
+func isFounding(doc *document.Document) bool {
+	return isWorkload(doc) && workloadKindOf(doc).Info().Founding
+}
+
+// candidates returns the documents of which one is to run. The others count as kinds that a run may not create.
+//
+// A CronJob or a Pod runs only where there is nothing else. And a file that once ran its Job, with
+// the rest left out as other kinds, still does, although runtender has since learned those.
+func candidates(documents []*document.Document, preferFounding bool) []*document.Document {
+	if founding := only(documents, isFounding); preferFounding && len(founding) > 0 {
+		return founding
+	}
+	if workloads := only(documents, isWorkload); len(workloads) > 0 {
+		return workloads
+	}
+	return only(documents, isConvertible)
+}
+
+// asWorkload returns a candidate as it is to run.
+func asWorkload(doc *document.Document, r *document.Report) *document.Document {
+	if isConvertible(doc) {
+		return job.From(doc, r)
+	}
+	return doc
+}
+
+func only(documents []*document.Document, keep func(*document.Document) bool) []*document.Document {
+	return slices.DeleteFunc(slices.Clone(documents), func(doc *document.Document) bool { return !keep(doc) })
+}
+
+// workloadKinds lists the kinds that can run, for a message.
+func workloadKinds() string {
+	var names []string
+	for _, t := range slices.Concat(all.Workloads(), job.Convertible) {
+		names = append(names, fmt.Sprintf("%s (%s)", t.Kind, t.APIVersion()))
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
+}

@@ -1,0 +1,52 @@
+package runstatus
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/runtender/runtender/run"
+)
+
+// passing are the states of a pod that say only that it was on its way.
+var passing = []string{"Pending", "ContainerCreating", "PodInitializing", "Running", "Terminating"}
+
+// Settled brings the pods of a status up to date with its teardown. A state that explains the outcome stays.
+func Settled(status run.Status) run.Status {
+	teardown := status.Teardown
+	if teardown.State == run.TeardownPending || teardown.State == run.TeardownSkipped {
+		return status
+	}
+	status.Pods = slices.Clone(status.Pods)
+	for i, pod := range status.Pods {
+		remains := slices.ContainsFunc(teardown.Remaining, func(object string) bool { return strings.HasPrefix(object+" ", "Pod/"+pod.Name+" ") })
+		switch {
+		case !slices.Contains(passing, pod.State):
+		case remains:
+			status.Pods[i].State = "Terminating"
+		case teardown.State != run.TeardownIncomplete:
+			status.Pods[i].State = "Deleted"
+		}
+	}
+	if status.Progress != nil && teardown.State != run.TeardownIncomplete {
+		progress := *status.Progress
+		progress.Active = 0
+		status.Progress = &progress
+	}
+	return status
+}
+
+// DescribeProgress puts progress in words, or returns "" if there is none.
+func DescribeProgress(p *run.Progress) string {
+	if p == nil {
+		return ""
+	}
+	text := fmt.Sprintf("%d of %d succeeded", p.Succeeded, p.Total)
+	if p.Active > 0 {
+		text += fmt.Sprintf(", %d active", p.Active)
+	}
+	if p.Failed > 0 {
+		text += fmt.Sprintf(", %d failed", p.Failed)
+	}
+	return text
+}

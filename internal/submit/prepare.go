@@ -1,0 +1,69 @@
+package submit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/runtender/runtender/internal/diagnose"
+	"github.com/runtender/runtender/internal/manifest"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/secrets"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/internal/workload"
+	"github.com/runtender/runtender/run"
+)
+
+// prepare renders the attempt and holds it to the worker's scope. It reports whether the try is to go on.
+func (s *submission) prepare(ctx context.Context, in wire.SubmitInput, annotations map[string]string) bool {
+	m, err := manifest.Load(in.Spec, "")
+	if err != nil {
+		return s.invalid(err)
+	}
+	attempt := manifest.Attempt{
+		RunID: in.RunID, Number: in.Attempt, Owner: in.Owner, Memory: in.Memory,
+		Namespace: cmp.Or(m.Namespace(), s.Scope.Namespaces[0]), Annotations: annotations,
+	}
+	var basisErr error
+	if s.Scope.Serves(attempt.Namespace) {
+		attempt.Basis, basisErr = workload.ReadBasis(ctx, s.Cluster.Live(), m.Basis(), attempt.Namespace)
+	}
+	if s.objects, err = m.Render(attempt); err != nil {
+		return s.invalid(err)
+	}
+	s.Ref = s.objects.Ref
+	s.Ref.Secrets = secrets.Named(s.objects.Workload.Object, attempt.Basis)
+	s.Report.Warnings = s.objects.Warnings
+	if basisErr != nil {
+		s.stopWithoutBasis(ctx, basisErr)
+		return false
+	}
+	if cause, refused := s.Scope.refusal(s.objects); refused {
+		s.refuse(cause)
+		s.Ref.Companions = nil // teardown is not to look where this worker may not
+		return false
+	}
+	return true
+}
+
+func (s *submission) invalid(err error) bool {
+	s.refuse(wire.Cause{Reason: run.ReasonInvalidSpec, Message: err.Error(), Hint: "correct the manifest; docs/manifests.md has the rules"})
+	return false
+}
+
+// stopWithoutBasis ends a try that cannot know what the pods would be. An earlier try may have got further.
+func (s *submission) stopWithoutBasis(ctx context.Context, err error) {
+	s.Report.Phase = run.Failed
+	s.Report.Cause = wire.Cause{Reason: run.ReasonRejected, Message: fmt.Sprintf("%s %s cannot be made: %v", s.Ref.Kind, s.Ref.Name, err)}
+	switch {
+	case errors.Is(err, workload.ErrNoBasis):
+		s.Report.Hint = "create it or correct its name; if there are none at all, " + s.objects.Kind.Info().Install
+	case object.AnswerOf(err) == object.Forbidden:
+		s.Report.Hint = "give the worker that right; runtender check lists what it lacks"
+	default:
+		s.Report.Phase = run.Pending
+		s.Report.Cause = diagnose.Unanswered(err)
+	}
+	s.lookForWorkload(ctx)
+}
