@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/runtender/runtender/internal/kind"
 )
@@ -23,7 +24,10 @@ var (
 	word = regexp.MustCompile(`(?:\\[nt])?(\w[\w-]*)`)
 
 	// indexPatterns holds the patterns for host names by their number of indexes.
-	indexPatterns = map[int]indexPattern{0: newIndexPattern(0), 1: newIndexPattern(1), 2: newIndexPattern(2)}
+	// They take long enough to compile that a command which reads no manifest would notice.
+	indexPatterns = sync.OnceValue(func() []indexPattern {
+		return []indexPattern{newIndexPattern(0), newIndexPattern(1), newIndexPattern(2)}
+	})
 
 	// What comes before a Service's name in a pod's host name, for certain and perhaps.
 	variablePod = regexp.MustCompile(`(?:` + variable + `-` + podIndex + `|\$[{(]?(?i:hostname)[})]?"?)\.$`)
@@ -122,7 +126,7 @@ func (h hosts) pod(before, text string) match {
 		if !ok {
 			continue
 		}
-		pattern := indexPatterns[form.Indexes]
+		pattern := indexPatterns()[form.Indexes]
 		parts := pattern.thenService.FindStringSubmatch(rest)
 		if parts == nil || h.services[parts[2]] == "" {
 			if alone := pattern.alone.FindStringSubmatch(rest); alone != nil && form.Bare {
@@ -157,7 +161,7 @@ func (h hosts) endsInGroupAndIndexes(before string) bool {
 		if form.Group == "" {
 			return false
 		}
-		indexes := indexPatterns[form.Indexes].atEnd.FindStringIndex(before)
+		indexes := indexPatterns()[form.Indexes].atEnd.FindStringIndex(before)
 		if indexes == nil {
 			return false
 		}
