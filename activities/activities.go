@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/runtender/runtender/internal/steps"
+	"github.com/runtender/runtender/internal/watch"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -26,6 +27,7 @@ func Register(main, await worker.ActivityRegistry, with steps.Services) {
 	main.RegisterActivityWithOptions(a.teardown, activity.RegisterOptions{Name: wire.Teardown})
 	main.RegisterActivityWithOptions(a.record, activity.RegisterOptions{Name: wire.Record})
 	main.RegisterActivityWithOptions(a.storeRecord, activity.RegisterOptions{Name: wire.StoreRecord})
+	main.RegisterActivityWithOptions(attend, activity.RegisterOptions{Name: wire.Attend})
 }
 
 type activities struct{ steps.Services }
@@ -44,25 +46,6 @@ func (a *activities) submit(ctx context.Context, in wire.SubmitInput) (wire.Subm
 	return result, nil
 }
 
-func (a *activities) await(ctx context.Context, in wire.AwaitInput) (wire.AwaitResult, error) {
-	beat := startHeartbeat(ctx, headline(in.Last))
-	defer beat.stop()
-	ctx, cancel := untilStopped(ctx)
-	defer cancel()
-	result, err := a.Tracker.Await(ctx, in, func(report wire.Report) { beat.set(headline(report)) })
-	if err != nil {
-		return wire.AwaitResult{}, handOver()
-	}
-	return result, nil
-}
-
-func headline(report wire.Report) string {
-	if report.Message == "" {
-		return string(report.Phase)
-	}
-	return string(report.Phase) + ": " + report.Message
-}
-
 func (a *activities) capture(ctx context.Context, in wire.CaptureInput) (wire.CaptureResult, error) {
 	began, deadline := resume(ctx, in.Timeout)
 	beat := startHeartbeat(ctx, "saving logs", began)
@@ -71,7 +54,7 @@ func (a *activities) capture(ctx context.Context, in wire.CaptureInput) (wire.Ca
 	defer cancel()
 	result, err := a.Closer.Capture(ctx, in, deadline, func(doing string) { beat.set(doing, began) })
 	if err != nil {
-		return wire.CaptureResult{}, handOver()
+		return wire.CaptureResult{}, watch.HandOver()
 	}
 	return result, nil
 }
@@ -92,7 +75,7 @@ func (a *activities) teardown(ctx context.Context, in wire.TeardownInput) (wire.
 	defer stop()
 	result, err := a.Closer.TearDown(ctx, in, deadline, progress)
 	if err != nil {
-		return wire.TeardownResult{}, handOver()
+		return wire.TeardownResult{}, watch.HandOver()
 	}
 	return result, nil
 }
@@ -117,3 +100,6 @@ func (a *activities) record(ctx context.Context, in wire.RecordInput) ([]string,
 func (a *activities) storeRecord(ctx context.Context, status run.Status) error {
 	return a.Closer.StoreRecord(ctx, status)
 }
+
+// attend leaves a replica's place on the roster open. That replica heartbeats it, whichever has started it.
+func attend(context.Context) error { return activity.ErrResultPending }

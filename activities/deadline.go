@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -58,10 +57,4 @@ func untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
 		}
 	}()
 	return ctx, cancel
-}
-
-// handOver is the error of an activity whose context ended. That never means "delete".
-func handOver() error {
-	return temporal.NewApplicationErrorWithOptions("this worker let go of the run; another will take it up", "HandOver",
-		temporal.ApplicationErrorOptions{NextRetryDelay: time.Millisecond, Category: temporal.ApplicationErrorCategoryBenign})
 }

@@ -10,6 +10,7 @@ tests:
       - {series: 'runtender_dependency_up{namespace="n", pod="b", dependency="temporal"}', values: 0x60}
       - {series: 'runtender_dependency_up{namespace="n", pod="a", dependency="kubernetes"}', values: 1 0 0 1x57}
       - {series: 'runtender_unknown_workloads{namespace="n"}', values: 0x60}
+      - {series: 'runtender_unwatched_runs{namespace="n"}', values: 0 900 40 0x57}
       - {series: 'runtender_teardowns_total{namespace="n", state="Incomplete"}', values: 0x60}
       - {series: 'runtender_reaper_sweeps_total{namespace="n", result="error"}', values: 0 1x59}
     promql_expr_test:
@@ -22,6 +23,7 @@ tests:
       - {series: 'runtender_dependency_up{namespace="n", dependency="temporal"}', values: 0x60}
       - {series: 'runtender_dependency_up{namespace="n", dependency="kubernetes"}', values: 0x60}
       - {series: 'runtender_unknown_workloads{namespace="n"}', values: 2x60}
+      - {series: 'runtender_unwatched_runs{namespace="n"}', values: 1x60}
       - {series: 'runtender_teardowns_total{namespace="n", state="Incomplete"}', values: 0x40 1x20}
       - {series: 'runtender_reaper_sweeps_total{namespace="n", result="error"}', values: 0+1x60}
       - {series: 'temporal_workflow_task_execution_failed_total{namespace="n", job="runtender"}', values: 0+1x60}
@@ -33,6 +35,7 @@ tests:
           - {labels: '{alertname="RuntenderTemporalUnreachable"}', value: 1}
           - {labels: '{alertname="RuntenderClusterUnreachable"}', value: 1}
           - {labels: '{alertname="RuntenderUnknownWorkloads"}', value: 1}
+          - {labels: '{alertname="RuntenderUnwatchedRuns"}', value: 1}
           - {labels: '{alertname="RuntenderTeardownIncomplete"}', value: 1}
           - {labels: '{alertname="RuntenderReaperFailing"}', value: 1}
           - {labels: '{alertname="RuntenderWorkflowTasksFailing"}', value: 1}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runtender/runtender/internal/executions"
 	"github.com/runtender/runtender/internal/selector"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -36,14 +37,14 @@ var closesAs = map[run.Phase]string{run.Succeeded: "Completed", run.Failed: "Fai
 // listings returns the queries for open and for closed runs. They only save work, and may never
 // lose a run: matches has the last word. So a run with no search attributes always passes them.
 func (f Filter) listings(queue string) []*listing {
-	ours := fmt.Sprintf("WorkflowType = %s AND TaskQueue = %s AND ", quote(run.WorkflowType), quote(queue))
+	ours := fmt.Sprintf("WorkflowType = %s AND TaskQueue = %s AND ", executions.Quote(run.WorkflowType), executions.Quote(queue))
 	narrowing := f.narrowing()
 	listings := []*listing{newListing(ours+stillOpen, narrowing)}
 
 	var closings []string
 	for _, phase := range []run.Phase{run.Succeeded, run.Failed, run.Canceled} {
 		if len(f.Phases) == 0 || slices.Contains(f.Phases, phase) {
-			closings = append(closings, quote(closesAs[phase]))
+			closings = append(closings, executions.Quote(closesAs[phase]))
 		}
 	}
 	if len(closings) == 0 {
@@ -57,7 +58,7 @@ func (f Filter) listings(queue string) []*listing {
 // narrowing is the part of a query that needs the search attributes.
 func (f Filter) narrowing() (terms string) {
 	is := func(attribute, value string) string {
-		return fmt.Sprintf("%[1]s = %[2]s OR %[1]s IS NULL", attribute, quote(value))
+		return fmt.Sprintf("%[1]s = %[2]s OR %[1]s IS NULL", attribute, executions.Quote(value))
 	}
 	switch {
 	case f.orID != "":
@@ -69,9 +70,4 @@ func (f Filter) narrowing() (terms string) {
 		terms += " AND (" + is(wire.SearchNamespace, f.Namespace) + ")"
 	}
 	return terms
-}
-
-// quote writes a string literal of a visibility query.
-func quote(value string) string {
-	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value) + "'"
 }

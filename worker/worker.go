@@ -1,211 +1,32 @@
 // Package worker runs runtender: the workflow, its activities and the reaper, for one cluster.
 // To add it to a process that already has a Temporal client, call [Start].
+//
+// It brings the store drivers of three clouds. Package [lean] is the same worker without them.
 package worker
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"sync"
-	"sync/atomic"
-	"time"
-
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
-	sdk "go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
-	"k8s.io/utils/clock"
 
-	"github.com/runtender/runtender/activities"
-	"github.com/runtender/runtender/internal/closeout"
-	"github.com/runtender/runtender/internal/cluster"
-	"github.com/runtender/runtender/internal/indexing"
-	"github.com/runtender/runtender/internal/latestore"
-	"github.com/runtender/runtender/internal/logs"
-	"github.com/runtender/runtender/internal/metrics"
-	"github.com/runtender/runtender/internal/reaper"
-	"github.com/runtender/runtender/internal/registry"
-	"github.com/runtender/runtender/internal/steps"
-	"github.com/runtender/runtender/internal/store"
-	"github.com/runtender/runtender/internal/submit"
-	"github.com/runtender/runtender/internal/tracker"
-	"github.com/runtender/runtender/internal/wire"
-	"github.com/runtender/runtender/internal/workload"
-	"github.com/runtender/runtender/run"
-	"github.com/runtender/runtender/workflows"
-)
-
-const (
-	// slots bounds the activities of each queue. They mostly wait, so the SDK's 1,000 is far too few.
-	slots = 100_000
-	// pollers is one for each partition that Temporal gives a queue by default. Dozens gain nothing.
-	pollers = 4
-	// stopTimeout is how long a stopping worker gives its activities to hand over.
-	stopTimeout = 10 * time.Second
-	// heartbeatInterval leaves a third of the heartbeat timeout for a busy server.
-	heartbeatInterval = 16 * time.Second
+	_ "github.com/runtender/runtender/internal/store/clouds" // s3://, gs:// and azblob://
+	"github.com/runtender/runtender/worker/lean"
 )
 
 // Worker serves one task queue on one cluster. Any number may serve the same.
 // Stopping one, in any way, never stops a workload.
-type Worker struct {
-	options  Options
-	temporal client.Client
-	registry *registry.Registry
-	cluster  *cluster.Client
-	store    *store.Store
-	metrics  *metrics.Metrics
-	polling  atomic.Bool
-}
+type Worker = lean.Worker
+
+// Options configure a worker. Kubernetes is required, and so is one of Namespaces and AllNamespaces.
+type Options = lean.Options
 
 // New checks the options and sends no request.
-func New(c client.Client, options Options) (*Worker, error) {
-	options, err := options.complete()
-	if err != nil {
-		return nil, err
-	}
-	w := &Worker{options: options, temporal: c, registry: registry.New(c, options.TemporalNamespace, options.Logger)}
-	if options.Store != "" {
-		if w.store, err = store.Open(options.Store); err != nil {
-			return nil, err
-		}
-	}
-	if w.cluster, err = cluster.New(options.Kubernetes, options.Logger); err != nil {
-		return nil, err
-	}
-	if options.AllNamespaces {
-		w.cluster.WatchAllNamespaces()
-	}
-	if w.metrics, err = metrics.New(options.Metrics); err != nil {
-		return nil, err
-	}
-	return w, nil
-}
+func New(c client.Client, options Options) (*Worker, error) { return lean.New(c, options) }
 
 // Start runs a worker in the background until stop is called, which waits for it to end.
 // It polls task queues of its own, beside any other worker of the process.
-func Start(c client.Client, options Options) (stop func(), err error) {
-	w, err := New(c, options)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := w.Run(ctx); err != nil {
-			w.options.Logger.Error("the runtender worker has stopped", "error", err.Error())
-		}
-	})
-	return func() { cancel(); running.Wait() }, nil
-}
+func Start(c client.Client, options Options) (stop func(), err error) { return lean.Start(c, options) }
 
-// Run works until ctx ends, then hands its runs over and returns nil. It may be called once.
-//
-// It waits for Temporal if it must. It polls even while the cluster is out of reach, so that
-// a run's status can say so.
-func (w *Worker) Run(ctx context.Context) error {
-	ctx, fail := context.WithCancelCause(ctx)
-	var background sync.WaitGroup
-	defer w.cluster.Close()
-	if w.store != nil {
-		defer w.store.Close()
-	}
-	keeper := logs.NewKeeper(w.cluster.Typed, w.store, w.options.Logger)
-	defer keeper.Close()
-	defer background.Wait()
-	defer fail(nil)
-
-	background.Go(func() { w.keepWatches(ctx) })
-	background.Go(func() { w.keepProbing(ctx) })
-	switch err := w.waitFor(ctx, "Temporal", w.registry.Prepare); {
-	case ctx.Err() != nil:
-		return nil
-	case err != nil:
-		return err
-	}
-	services := w.services(keeper)
-	main, await := w.workers(services, func(err error) { fail(fatalError{err}) })
-	defer func() {
-		w.polling.Store(false)
-		var stopping sync.WaitGroup
-		stopping.Go(main.Stop)
-		stopping.Go(await.Stop)
-		stopping.Wait()
-	}()
-	if err := errors.Join(main.Start(), await.Start()); err != nil {
-		return fmt.Errorf("poll task queue %s: %w", w.options.TaskQueue, err)
-	}
-	w.polling.Store(true)
-	w.options.Logger.Info("the worker is polling", "taskQueue", w.options.TaskQueue, "namespaces", w.options.watched())
-
-	reaping := &reaper.Reaper{
-		Closer: services.Closer, Temporal: w.registry, Metrics: w.metrics, Log: w.options.Logger,
-		TaskQueue: w.options.TaskQueue, Namespaces: w.options.watched(), Interval: w.options.ReapInterval,
-	}
-	background.Go(func() { reaping.Run(ctx) })
-	<-ctx.Done()
-	if fatal, ok := errors.AsType[fatalError](context.Cause(ctx)); ok {
-		return fmt.Errorf("poll task queue %s: %w", w.options.TaskQueue, fatal.error)
-	}
-	return nil
-}
-
-type fatalError struct{ error }
-
-func (w *Worker) services(keeper *logs.Keeper) steps.Services {
-	o := w.options
-	scope := submit.Scope{Namespaces: o.Namespaces, AllNamespaces: o.AllNamespaces, ServiceAccounts: o.ServiceAccounts, OwnedSecrets: o.SecretPolicy == "owned"}
-	closer := &closeout.Closer{Cluster: w.cluster, Logs: keeper, Announces: scope.Serves, Metrics: w.metrics, Log: o.Logger}
-	if w.store != nil {
-		closer.Store = w.store
-		closer.RecordLater = func(ctx context.Context, status run.Status) error {
-			return w.registry.RecordLater(ctx, o.TaskQueue, status)
-		}
-	}
-	return steps.Services{
-		Submitter: &submit.Submitter{Cluster: w.cluster, Scope: scope, Log: o.Logger},
-		Tracker: &tracker.Tracker{
-			Cluster: w.cluster, Logs: keeper, Clock: clock.RealClock{}, Metrics: w.metrics,
-			OwnedSecrets: scope.OwnedSecrets, HasStore: w.store != nil,
-		},
-		Closer:   closer,
-		Temporal: w.registry,
-	}
-}
-
-func (w *Worker) workers(services steps.Services, onFatal func(error)) (main, await sdk.Worker) {
-	options := sdk.Options{
-		MaxConcurrentActivityExecutionSize: slots,
-		MaxHeartbeatThrottleInterval:       heartbeatInterval,
-		WorkerStopTimeout:                  stopTimeout,
-		DeadlockDetectionTimeout:           stopTimeout, // a starved or paused process is not a deadlock
-		OnFatalError:                       onFatal,
-		MaxConcurrentWorkflowTaskPollers:   pollers,
-		MaxConcurrentActivityTaskPollers:   pollers,
-	}
-	main = sdk.New(w.temporal, w.options.TaskQueue, options)
-	main.RegisterWorkflowWithOptions(w.runWorkflow, workflow.RegisterOptions{Name: run.WorkflowType})
-	main.RegisterWorkflowWithOptions(latestore.Workflow, workflow.RegisterOptions{Name: wire.RecordWorkflow})
-	options.DisableWorkflowWorker = true
-	await = sdk.New(w.temporal, wire.AwaitQueue(w.options.TaskQueue), options)
-	activities.Register(main, await, services)
-	return main, await
-}
-
-func (w *Worker) runWorkflow(ctx workflow.Context, input, carried converter.RawValue) (run.Status, error) {
-	return workflows.Run(indexing.WithCheck(ctx, w.registry.Searchable), input, carried)
-}
-
-// keepWatches holds the watches that every run needs, so that no run waits for a first list.
-func (w *Worker) keepWatches(ctx context.Context) {
-	view := w.cluster.View()
-	defer view.Close()
-	if w.waitFor(ctx, "the cluster", w.cluster.Ping) == nil {
-		for _, namespace := range w.options.watched() {
-			if err := workload.Warm(ctx, view, namespace); err != nil && ctx.Err() == nil {
-				w.options.Logger.Error("runs cannot be watched; runtender check says how to fix it", "namespace", namespace, "error", err.Error())
-			}
-		}
-	}
-	<-ctx.Done()
+// WithCodec returns the options for a worker's Temporal client with a payload codec added. See [lean.WithCodec].
+func WithCodec(options client.Options, payloadCodec converter.PayloadCodec) client.Options {
+	return lean.WithCodec(options, payloadCodec)
 }

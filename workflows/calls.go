@@ -11,9 +11,11 @@ import (
 )
 
 const (
-	// heartbeatTimeout is how long a dead worker's runs wait for another.
+	// heartbeatTimeout is how long a dead worker's captures and teardowns wait for another.
 	heartbeatTimeout = 25 * time.Second
-	unbounded        = 10 * 365 * 24 * time.Hour
+	// awaitTimeout gives a run a new look even if no audit ever finds it unwatched.
+	awaitTimeout = 24 * time.Hour
+	unbounded    = 10 * 365 * 24 * time.Hour
 )
 
 // options returns how each step runs as an ordinary activity. None has a schedule-to-close
@@ -28,7 +30,8 @@ func options(ctx workflow.Context, step, summary string) workflow.Context {
 	case wire.Submit:
 		o.StartToCloseTimeout = 45 * time.Second // an admission webhook may take 30
 	case wire.Await:
-		o.HeartbeatTimeout = heartbeatTimeout
+		// A replay does not compare an activity's timeouts, so histories in which Await had a heartbeat need no marker.
+		o.StartToCloseTimeout = awaitTimeout
 		o.TaskQueue = wire.AwaitQueue(workflow.GetInfo(ctx).TaskQueueName)
 	case wire.Capture:
 		o.HeartbeatTimeout = heartbeatTimeout

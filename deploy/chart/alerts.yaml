@@ -31,6 +31,13 @@ groups:
         annotations:
           summary: Temporal does not know the runs of some workloads
           description: They are left to finish, with no timeout. Each has an Event with the reason RunUnknown; runtender delete removes one.
+      - alert: RuntenderUnwatchedRuns
+        expr: sum by (namespace) (runtender_unwatched_runs) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Some open runs have no worker watching them
+          description: Their workloads go on, but their ends and timeouts are not noticed. The workers' logs say why they cannot take them.
       - alert: RuntenderTeardownIncomplete
         expr: sum by (namespace) (increase(runtender_teardowns_total{state="Incomplete"}[30m])) > 0
         labels: {severity: warning}

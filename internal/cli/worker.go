@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
+	sdk "go.temporal.io/sdk/worker"
 	"k8s.io/klog/v2"
 
 	"github.com/runtender/runtender/internal/codec"
@@ -20,6 +21,9 @@ import (
 
 // memoWarningBytes is above the size of any ordinary status, which the SDK's own 2 KiB is not.
 const memoWarningBytes = 128 << 10
+
+// cachedWorkflows is how many the SDK keeps in memory. Most runs only wait, and one that wakes replays a short history.
+const cachedWorkflows = 500
 
 // workerFlags holds the flags that worker and dev share.
 type workerFlags struct {
@@ -115,6 +119,7 @@ func (a *app) prepareWorker(f *workerFlags, temporal client.Options) (func(conte
 	}
 	return func(ctx context.Context) error {
 		klog.SetSlogLogger(logger) // client-go has a global logger of its own.
+		sdk.SetStickyWorkflowCacheSize(cachedWorkflows)
 		logger.Info("starting", "version", currentVersion(), "temporal", temporal.HostPort, "cluster", config.Host)
 		if served != nil {
 			go served.Serve(w.Ready)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/internal/store"
+	_ "github.com/runtender/runtender/internal/store/clouds" // s3://, gs:// and azblob://
 )
 
 // Store opens the store. It returns nil, and no error, if there is none.

@@ -17,9 +17,9 @@ import (
 type Metrics struct {
 	runs, teardowns, actions, sweeps *prometheus.CounterVec
 
-	active, reachable *prometheus.GaugeVec
-	unknown           prometheus.Gauge
-	durations         map[run.Phase]*prometheus.HistogramVec
+	active, reachable  *prometheus.GaugeVec
+	unknown, unwatched prometheus.Gauge
+	durations          map[run.Phase]*prometheus.HistogramVec
 }
 
 // New makes the metrics, and registers them unless registry is nil.
@@ -48,6 +48,7 @@ func New(registry prometheus.Registerer) (*Metrics, error) {
 		active:    prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_active_runs", Help: "Runs that this worker is watching."}, []string{"kind"}),
 		reachable: prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_dependency_up", Help: "Whether Temporal and the API server answer this worker."}, []string{"dependency"}),
 		unknown:   prometheus.NewGauge(prometheus.GaugeOpts{Name: "runtender_unknown_workloads", Help: "Unfinished workloads whose run Temporal does not know."}),
+		unwatched: prometheus.NewGauge(prometheus.GaugeOpts{Name: "runtender_unwatched_runs", Help: "Open runs that no worker watches, among those that this worker audits."}),
 		durations: map[run.Phase]*prometheus.HistogramVec{
 			run.Queued:   histogram("runtender_queue_duration_seconds", "Time that a run was queued."),
 			run.Starting: histogram("runtender_start_duration_seconds", "Time that a run took to start."),
@@ -57,6 +58,7 @@ func New(registry prometheus.Registerer) (*Metrics, error) {
 	register(m.active)
 	register(m.reachable)
 	register(m.unknown)
+	register(m.unwatched)
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("register metrics: %w", err)
 	}
@@ -107,6 +109,9 @@ func (m *Metrics) Reaped(action string, err error) {
 
 // UnknownRuns sets how many workloads the reaper's latest sweep left to finish.
 func (m *Metrics) UnknownRuns(count int) { m.unknown.Set(float64(count)) }
+
+// Unwatched sets how many such runs the latest audit found.
+func (m *Metrics) Unwatched(count int) { m.unwatched.Set(float64(count)) }
 
 // Reached notes whether a dependency answered.
 func (m *Metrics) Reached(dependency string, err error) {

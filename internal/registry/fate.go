@@ -98,16 +98,24 @@ func (r *Registry) ClosedSince(ctx context.Context, since time.Time, failures bo
 	if failures {
 		closings += ", 'Failed', 'Canceled'"
 	}
-	ctx, cancel := context.WithTimeout(ctx, 6*requestTimeout)
+	ids, err := r.list(ctx, fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus IN (%s) AND CloseTime >= '%s'",
+		run.WorkflowType, closings, since.UTC().Format(time.RFC3339)))
+	if err != nil {
+		return ids, fmt.Errorf("list closed workflows: %w", err)
+	}
+	return ids, nil
+}
+
+// list returns the workflow IDs that a query finds. With an error it returns those that it has.
+func (r *Registry) list(ctx context.Context, query string) (map[string]bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, 12*requestTimeout)
 	defer cancel()
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf(
-		"WorkflowType = '%s' AND ExecutionStatus IN (%s) AND CloseTime >= '%s'",
-		run.WorkflowType, closings, since.UTC().Format(time.RFC3339))}
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: query}
 	ids := map[string]bool{}
 	for {
 		page, err := r.client.ListWorkflow(ctx, request)
 		if err != nil {
-			return ids, fmt.Errorf("list closed workflows: %w", err)
+			return ids, err
 		}
 		for _, execution := range page.GetExecutions() {
 			ids[execution.GetExecution().GetWorkflowId()] = true

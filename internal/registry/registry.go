@@ -46,6 +46,9 @@ func New(c client.Client, expected string, log *slog.Logger) *Registry {
 // ID returns the namespace's ID as of the last [Registry.Prepare].
 func (r *Registry) ID() string { return *r.id.Load() }
 
+// Name returns the namespace's name. [Registry.Prepare] must have succeeded.
+func (r *Registry) Name() string { return *r.name.Load() }
+
 // Searchable reports whether the search attributes were usable at the last [Registry.Prepare].
 func (r *Registry) Searchable() bool { return r.searchable.Load() }
 

@@ -7,12 +7,14 @@ import (
 	"github.com/runtender/runtender/internal/registry"
 	"github.com/runtender/runtender/internal/submit"
 	"github.com/runtender/runtender/internal/tracker"
+	"github.com/runtender/runtender/internal/watch"
 )
 
 // Services has one member for each part of a run's life.
 type Services struct {
 	Submitter *submit.Submitter
 	Tracker   *tracker.Tracker
+	Watches   *watch.Watches
 	Closer    *closeout.Closer
 	Temporal  *registry.Registry
 }

@@ -19,15 +19,15 @@ import (
 	"sync"
 
 	"gocloud.dev/blob"
-	_ "gocloud.dev/blob/azureblob" // azblob://
-	_ "gocloud.dev/blob/fileblob"
-	_ "gocloud.dev/blob/gcsblob"
-	_ "gocloud.dev/blob/s3blob"
+	_ "gocloud.dev/blob/fileblob" // file://; package clouds has the others
 	"gocloud.dev/gcerrors"
 )
 
 // ErrNotFound means that the store answered, and does not have what was asked for.
 var ErrNotFound = errors.New("not in the store")
+
+// drivers names the package for each scheme of a bucket.
+var drivers = map[string]string{"s3": "s3blob", "gs": "gcsblob", "azblob": "azureblob"}
 
 // Store is a folder or a bucket. It is safe for concurrent use.
 type Store struct {
@@ -43,6 +43,9 @@ func Open(rawURL string) (*Store, error) {
 	address, err := parseAddress(rawURL)
 	if err != nil {
 		return nil, fmt.Errorf("read the store's URL: %w", err)
+	}
+	if scheme := address.driver.Scheme; !blob.DefaultURLMux().ValidBucketScheme(scheme) {
+		return nil, fmt.Errorf("this program has no driver for %s://; import gocloud.dev/blob/%s", scheme, drivers[scheme])
 	}
 	return &Store{address: address}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	_ "github.com/runtender/runtender/internal/store/clouds" // s3://, gs:// and azblob://
 	"github.com/runtender/runtender/run"
 )
 

@@ -12,10 +12,15 @@ const (
 	Record   = "runtender.Record"
 	// StoreRecord is the one step of [RecordWorkflow].
 	StoreRecord = "runtender.StoreRecord"
+	// Attend is the one step of [RosterWorkflow].
+	Attend = "runtender.Attend"
 )
 
 // RecordWorkflow is the type of the workflow that stores a record once the store is back. Its input is the status.
 const RecordWorkflow = "runtender.RecordLater"
+
+// RosterWorkflow is the type of the workflow that knows the replicas of a task queue, and the runs that each watches.
+const RosterWorkflow = "runtender.Roster"
 
 // AwaitQueue names the task queue of Await, which has slots of its own so that waiting runs
 // never starve a teardown.

@@ -25,6 +25,8 @@ type bench struct {
 	rows  []row
 
 	worker *rig.Worker
+	// others are the workers beside it, in a measure of several.
+	others []*rig.Worker
 	// ours is runtender's side of each comparison, and bare the other.
 	ours, bare side
 	serial     atomic.Int64

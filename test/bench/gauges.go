@@ -16,11 +16,13 @@ import (
 )
 
 const (
-	activeRuns  = "runtender_active_runs"
-	collections = "go_gc_duration_seconds_count"
-	cpuSeconds  = "process_cpu_seconds_total"
-	goroutines  = "go_goroutines"
-	resident    = "process_resident_memory_bytes"
+	activeRuns    = "runtender_active_runs"
+	collections   = "go_gc_duration_seconds_count"
+	cpuSeconds    = "process_cpu_seconds_total"
+	goroutines    = "go_goroutines"
+	temporalCalls = "temporal_request_total"
+	temporalPolls = "temporal_long_request_total"
+	resident      = "process_resident_memory_bytes"
 )
 
 // scrape reads a worker's metrics, each summed over its labels.
@@ -38,17 +40,24 @@ func (b *bench) scrape(worker *rig.Worker) map[string]float64 {
 		b.ok(err)
 		values[name] += value
 	}
-	if values[collections] == 0 || values[resident] == 0 {
-		b.fail(errors.New("the worker's metrics lack those of the Go runtime and the process"))
+	if values[collections] == 0 || values[resident] == 0 || values[temporalCalls] == 0 {
+		b.fail(errors.New("the worker's metrics lack those of the Go runtime, the process or the SDK"))
 	}
 	return values
 }
 
-// tends waits until a worker is looking after exactly n runs.
-func (b *bench) tends(worker *rig.Worker, n int) {
-	b.ok(rig.Until(b.ctx, fmt.Sprintf("a worker to tend %d runs", n), func() error {
-		if active := int(b.scrape(worker)[activeRuns]); active != n {
-			return fmt.Errorf("it tends %d", active)
+// active counts the runs that a worker is looking after.
+func (b *bench) active(worker *rig.Worker) int { return int(b.scrape(worker)[activeRuns]) }
+
+// tend waits until some workers together look after exactly n runs.
+func (b *bench) tend(n int, workers ...*rig.Worker) {
+	b.ok(rig.Until(b.ctx, fmt.Sprintf("the workers to tend %d runs", n), func() error {
+		active := 0
+		for _, worker := range workers {
+			active += b.active(worker)
+		}
+		if active != n {
+			return fmt.Errorf("they tend %d", active)
 		}
 		return nil
 	}))

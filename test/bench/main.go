@@ -28,10 +28,13 @@ type measure struct {
 var measures = []measure{
 	{"single", single},
 	{"notice", notice},
+	{"history", history},
 	{"burst", burst},
 	{"flat", flat},
 	{"waiting", waiting},
+	{"leaks", leaks},
 	{"takeover", takeover},
+	{"replicas", replicas},
 	{"crowd", crowd},
 	{"lookup", lookup},
 }
@@ -78,9 +81,9 @@ func run(chosen []string, scale float64) error {
 			continue
 		}
 		began := time.Now()
-		fmt.Fprintf(os.Stderr, "%s: ", m.name)
+		fmt.Fprintln(os.Stderr, m.name)
 		taken, err := m.run(ctx, binary, scale)
-		fmt.Fprintln(os.Stderr, time.Since(began).Round(time.Second))
+		fmt.Fprintln(os.Stderr, "  took", time.Since(began).Round(time.Second))
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", m.name, err))
 		}
@@ -92,7 +95,7 @@ func run(chosen []string, scale float64) error {
 
 // run returns the rows that were complete before anything went wrong.
 func (m measure) run(ctx context.Context, binary string, scale float64) ([]row, error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
 	r, err := rig.New(ctx, binary, "bench")
 	if err != nil {

@@ -22,6 +22,7 @@ type row struct{ measure, ours, bare, ratio string }
 func (b *bench) report(measure, ours, bare, ratio string) {
 	if !b.failed() {
 		b.rows = append(b.rows, row{measure, ours, bare, ratio})
+		fmt.Fprintln(os.Stderr, " ", b.rows[len(b.rows)-1]) // a measure can take half an hour
 	}
 }
 

@@ -13,17 +13,21 @@ import (
 	"github.com/runtender/runtender/test/rig"
 )
 
-// waiting measures a worker that has many runs and nothing to do, and then what is left when they are gone.
+// waiting measures a worker that has many runs and nothing to do, and then their takeover.
 func waiting(b *bench) {
-	n, start := b.size(2000), b.footprint()
+	n, start := b.size(10_000), b.footprint()
 	names := b.hold(n)
 
-	window, began, cpu := time.Duration(b.size(60))*time.Second, time.Now(), b.scrape(b.worker)[cpuSeconds]
+	window, began, before := time.Duration(b.size(60))*time.Second, time.Now(), b.scrape(b.worker)
 	rig.Sleep(b.ctx, window)
-	load := (b.scrape(b.worker)[cpuSeconds] - cpu) / window.Seconds()
+	after := b.scrape(b.worker)
+	load := (after[cpuSeconds] - before[cpuSeconds]) / window.Seconds()
+	calls := after[temporalCalls] + after[temporalPolls] - before[temporalCalls] - before[temporalPolls]
+	b.report(fmt.Sprintf("Calls to Temporal for %d waiting runs together, in %s", n, duration(window)),
+		fmt.Sprintf("%.0f, which is %.2f an hour for each run", calls, calls/window.Hours()/float64(n)), "", "")
 	asked, kinds := b.requests(b.ours, began)
 	b.report(fmt.Sprintf("API requests for %d waiting runs together, in %s", n, duration(window)), fmt.Sprintf("%d (%s)", asked, shares(kinds, 1)), "", "")
-	b.report(fmt.Sprintf("Worker CPU for %d waiting runs", n), fmt.Sprintf("%.0f%% of a core", 100*load), "", "")
+	b.report(fmt.Sprintf("Worker CPU for %d waiting runs", n), fmt.Sprintf("%.1f%% of a core", 100*load), "", "")
 	full := b.footprint()
 	b.report(fmt.Sprintf("Worker memory for each of %d waiting runs", n), fmt.Sprintf("%s resident; %s live",
 		size((full.resident-start.resident)/float64(n)), size((full.live-start.live)/float64(n))), "", "")
@@ -39,8 +43,14 @@ func waiting(b *bench) {
 		return timed(func() { b.remove(name); b.drained("job-name=" + name) })
 	})
 	b.report(fmt.Sprintf("Cancel with %d waiting until the pod is gone, median of %d", n, pairs), ours.withMedian(), bare.withMedian(), ratio(ours.median(), bare.median()))
+	b.takeovers(len(names))
+}
 
-	// A second wave tells what leaks from what is only kept for the next time.
+// leaks measures what is left when runs have gone. A second wave tells what leaks from what is only kept for the next time.
+func leaks(b *bench) {
+	n, start := b.size(2000), b.footprint()
+	names := b.hold(n)
+	full := b.footprint()
 	after := b.dismiss(names)
 	again := b.dismiss(b.hold(n))
 	when := fmt.Sprintf("before, with and after %d runs, and after as many again", n)
@@ -56,21 +66,40 @@ func (b *bench) dismiss(names []string) footprint {
 	return b.footprint()
 }
 
-// takeover times from the signal that ends the only busy worker until an idle one tends all of its runs.
-func takeover(b *bench) {
-	n := b.size(1000)
-	b.hold(n)
-	for _, end := range []struct {
-		name   string
-		signal syscall.Signal
-	}{{"SIGTERM", syscall.SIGTERM}, {"SIGKILL", syscall.SIGKILL}} {
+func takeover(b *bench) { b.takeovers(len(b.hold(b.size(1000)))) }
+
+var endings = []struct {
+	name   string
+	signal syscall.Signal
+}{{"SIGTERM", syscall.SIGTERM}, {"SIGKILL", syscall.SIGKILL}}
+
+// takeovers times from the signal that ends the only busy worker until an idle one tends all of its n runs.
+func (b *bench) takeovers(n int) {
+	for _, end := range endings {
 		heir := b.startWorker()
 		if b.failed() {
 			return
 		}
-		took := timed(func() { b.worker.Signal(end.signal); b.tends(heir, n) })
+		took := timed(func() { b.worker.Signal(end.signal); b.tend(n, heir) })
 		b.report(fmt.Sprintf("Takeover of %d runs after %s", n, end.name), duration(took), "", "")
 		b.worker = heir
+	}
+}
+
+// replicas measures a burst with three workers, how they share runs, and the takeover from one of them.
+func replicas(b *bench) {
+	b.others = []*rig.Worker{b.startWorker(), b.startWorker()}
+	n := b.size(300)
+	ours, bare := b.bursts(1, n)
+	b.report(fmt.Sprintf("Burst of %d with three workers", n), duration(ours.mean()), duration(bare.mean()), ratio(ours.mean(), bare.mean()))
+
+	n = len(b.hold(b.size(1000)))
+	b.report(fmt.Sprintf("Shares of %d runs among three workers", n), fmt.Sprintf("%d; %d; %d", b.active(b.worker), b.active(b.others[0]), b.active(b.others[1])), "", "")
+	for _, end := range endings {
+		share := b.active(b.worker)
+		took := timed(func() { b.worker.Signal(end.signal); b.tend(n, b.others...) })
+		b.report(fmt.Sprintf("Takeover from one of three workers after %s", end.name), fmt.Sprintf("%s for %d runs", duration(took), share), "", "")
+		b.worker, b.others = b.others[0], []*rig.Worker{b.others[1], b.startWorker()}
 	}
 }
 

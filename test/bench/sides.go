@@ -64,7 +64,7 @@ func (b *bench) hold(n int) []string {
 			return err
 		}))
 	}
-	b.tends(b.worker, n)
+	b.tend(n, append(b.others, b.worker)...)
 	return names
 }
 

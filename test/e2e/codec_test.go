@@ -98,7 +98,7 @@ func TestOutageOfTheCodecOnlyDelaysARun(t *testing.T) {
 	var w *harness.Worker
 	codec.outage(e, func() { w = e.StartWorker(quickReaper...) }) // it meets the input
 	r.AwaitPod(corev1.PodRunning)
-	codec.outage(e, func() {}) // a heartbeat, or the reaper
+	codec.outage(e, func() {}) // the reaper
 	codec.outage(e, r.Release)
 
 	status := e.CLI("wait", r.WorkflowID, "-o", "json").OK().Status()

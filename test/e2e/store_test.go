@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/runtender/runtender/internal/store"
+	_ "github.com/runtender/runtender/internal/store/clouds" // s3://, gs:// and azblob://
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/test/harness"

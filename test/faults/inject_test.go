@@ -48,6 +48,11 @@ var faults = []fault{
 	{"the API server throttles", apiThrottles},
 	{"watches expire", watchesExpire},
 	{"Temporal is killed", temporalDown},
+	{"every worker is killed at once", killAll},
+	{"a worker is killed between taking an Await and watching it", awaitTaken(killTaker)},
+	{"an Await is delivered to nobody", awaitTaken(loseTask)},
+	{"a worker is frozen until its run has been reclaimed", freezeUntilReclaimed},
+	{"the completion of an Await is lost", loseCompletion},
 	{"the store is down", storeDown},
 }
 

@@ -22,11 +22,12 @@ import (
 // patience is how long a run may take to close, or a fault to land, before that is a failure.
 const patience = 5 * time.Minute
 
-// world is a rig with two workers, which reach the API server through a proxy and share a store.
+// world is a rig with two workers, which reach the API server through a proxy and Temporal through a relay, and share a store.
 type world struct {
 	*rig.Rig
 	account *rig.Account
 	proxy   *proxy
+	relay   *relay
 	workers [2]*replica
 	// storeMu is held while the store is down.
 	storeMu sync.Mutex
@@ -51,6 +52,7 @@ func newWorld(t *testing.T) *world {
 	require.NoError(t, err)
 	w.proxy, err = newProxy(r.Config)
 	require.NoError(t, err)
+	w.relay = newRelay(t, r.TemporalAddress())
 	require.NoError(t, os.Mkdir(w.bucket(), 0o700))
 	require.NoError(t, w.pointStore(w.bucket()))
 	w.workers = [2]*replica{w.newReplica(t, "worker-a"), w.newReplica(t, "worker-b")}
@@ -87,10 +89,10 @@ func (w *world) newReplica(t *testing.T, name string) *replica {
 	kubeconfig, err := w.account.Kubeconfig(name, server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	require.NoError(t, err)
 
-	ctx := t.Context()
+	ctx, temporal := t.Context(), w.relay.listen(t, r)
 	start := func() error {
 		// The reaper sweeps often, to have every chance of touching a run that is alive.
-		worker, err := w.StartWorker(ctx, name, kubeconfig, "--store", "file://"+w.store(), "--reap-interval", "5s")
+		worker, err := w.StartWorker(ctx, name, kubeconfig, "--store", "file://"+w.store(), "--reap-interval", "5s", "--temporal-address", temporal)
 		if err == nil {
 			r.current.Store(&life{Worker: worker})
 		}

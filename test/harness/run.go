@@ -17,6 +17,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
+	"github.com/runtender/runtender/internal/roster"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -120,7 +121,7 @@ func (r *Run) UntilReason(reason run.Reason) run.Status {
 // UntilWatched waits until the run is Running and a worker has its eyes on the pods.
 //
 // A busy Temporal can mark an activity as started and hand it to nobody, which leaves the run
-// unwatched until the heartbeat timeout. Call this before making a pod go, where its log matters.
+// unwatched until the audit finds it. Call this before making a pod go, where its log matters.
 func (r *Run) UntilWatched() {
 	r.env.t.Helper()
 	r.UntilWatchedIn(run.Running)
@@ -130,12 +131,25 @@ func (r *Run) UntilWatched() {
 func (r *Run) UntilWatchedIn(phase run.Phase) {
 	r.env.t.Helper()
 	r.UntilPhase(phase)
-	r.Until("a heartbeat", func(run.Status) bool {
-		described, err := r.env.Temporal.DescribeWorkflow(r.env.t.Context(), r.WorkflowID, "")
-		return err == nil && slices.ContainsFunc(described.RawResponse.GetPendingActivities(), func(a *workflowpb.PendingActivityInfo) bool {
-			return a.GetHeartbeatDetails() != nil
-		})
-	})
+	r.Until("a watcher", func(run.Status) bool { return len(r.Watchers()) > 0 })
+}
+
+// Watchers names the workers that have said, since the run's Await started, that they watch it.
+func (r *Run) Watchers() (names []string) {
+	ctx := r.env.t.Context()
+	entries, _ := roster.Roster{Client: r.env.Temporal, TaskQueue: r.env.Queue}.Read(ctx)
+	described, _ := r.env.Temporal.DescribeWorkflowExecution(ctx, r.WorkflowID, "")
+	for _, await := range described.GetPendingActivities() {
+		if await.GetHeartbeatDetails() != nil {
+			return []string{await.GetLastWorkerIdentity()} // as a worker of the first release says it
+		}
+		for _, entry := range entries {
+			if await.GetState() == enumspb.PENDING_ACTIVITY_STATE_STARTED && entry.At.After(await.GetLastStartedTime().AsTime()) && entry.Runs.Has(r.WorkflowID) {
+				names = append(names, entry.Replica)
+			}
+		}
+	}
+	return names
 }
 
 // Shown returns every status that the run has written to its memo, however briefly it stood.

@@ -41,6 +41,9 @@ func (r *Rig) startTemporal(ctx context.Context) (err error) {
 	return r.serve(ctx)
 }
 
+// TemporalAddress is where the server listens.
+func (r *Rig) TemporalAddress() string { return r.address }
+
 // RestartTemporal kills the server, leaves it down for a time, and brings it back with its data.
 func (r *Rig) RestartTemporal(ctx context.Context, down time.Duration) error {
 	r.serverMu.Lock()

@@ -28,6 +28,7 @@ import (
 	"gocloud.dev/blob"
 
 	"github.com/runtender/runtender/internal/store"
+	_ "github.com/runtender/runtender/internal/store/clouds" // s3://, gs:// and azblob://
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )

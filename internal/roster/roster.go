@@ -1,0 +1,89 @@
+// Package roster keeps, in Temporal, the list of a task queue's replicas and of the runs that each watches.
+// One heartbeat of a replica thus stands for all of its runs. The roster decides nothing, and is made anew if it is lost.
+package roster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	commonpb "go.temporal.io/api/common/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+
+	"github.com/runtender/runtender/internal/executions"
+	"github.com/runtender/runtender/internal/wire"
+)
+
+// ErrJoining means that the replica has no entry yet, and has asked for one.
+var ErrJoining = errors.New("this worker is not on the roster yet")
+
+// Roster is that of one task queue.
+type Roster struct {
+	Client    client.Client
+	Namespace string
+	TaskQueue string
+}
+
+// Entry is what one replica last said.
+type Entry struct {
+	Replica string
+	// At is by Temporal's clock.
+	At   time.Time
+	Runs Set
+}
+
+func (r Roster) workflowID() string { return "runtender-roster-" + r.TaskQueue }
+
+// Sign writes a replica's entry. It holds only digests, so it does not go through the client's codec.
+func (r Roster) Sign(ctx context.Context, replica string, runs Set) error {
+	ctx, cancel := context.WithTimeout(ctx, lapse)
+	defer cancel()
+	entry := &commonpb.Payload{Metadata: map[string][]byte{converter.MetadataEncoding: []byte(converter.MetadataEncodingBinary)}, Data: runs.encode()}
+	_, err := r.Client.WorkflowService().RecordActivityTaskHeartbeatById(ctx, &workflowservice.RecordActivityTaskHeartbeatByIdRequest{
+		Namespace: r.Namespace, WorkflowId: r.workflowID(), ActivityId: replica, Details: &commonpb.Payloads{Payloads: []*commonpb.Payload{entry}},
+	})
+	if executions.IsNotFound(err) {
+		options := client.StartWorkflowOptions{TaskQueue: r.TaskQueue}
+		if _, err = r.Client.SignalWithStartWorkflow(ctx, r.workflowID(), joinSignal, replica, options, wire.RosterWorkflow); err == nil {
+			return ErrJoining
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("sign the roster: %w", err)
+	}
+	return nil
+}
+
+// Leave removes a replica's entry, so that the others need not wait for it to lapse.
+func (r Roster) Leave(ctx context.Context, replica string) error {
+	_, err := r.Client.WorkflowService().RespondActivityTaskCompletedById(ctx, &workflowservice.RespondActivityTaskCompletedByIdRequest{
+		Namespace: r.Namespace, WorkflowId: r.workflowID(), ActivityId: replica,
+	})
+	if err != nil && !executions.IsNotFound(err) {
+		return fmt.Errorf("leave the roster: %w", err)
+	}
+	return nil
+}
+
+// Read returns the entries that stand.
+func (r Roster) Read(ctx context.Context) ([]Entry, error) {
+	ctx, cancel := context.WithTimeout(ctx, lapse)
+	defer cancel()
+	described, err := r.Client.DescribeWorkflowExecution(ctx, r.workflowID(), "")
+	if executions.IsNotFound(err) || described.GetWorkflowExecutionInfo().GetCloseTime() != nil {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the roster: %w", err)
+	}
+	var entries []Entry
+	for _, pending := range described.GetPendingActivities() {
+		if details := pending.GetHeartbeatDetails().GetPayloads(); len(details) > 0 {
+			entries = append(entries, Entry{Replica: pending.GetActivityId(), At: pending.GetLastHeartbeatTime().AsTime(), Runs: decode(details[0].GetData())})
+		}
+	}
+	return entries, nil
+}

@@ -1,0 +1,89 @@
+//go:build e2e
+
+package faults
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"syscall"
+
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/runtender/runtender/test/rig"
+)
+
+// The faults in this file leave a run with an Await that no worker watches.
+
+const awaitType = "runtender.Await"
+
+type task = workflowservice.PollActivityTaskQueueResponse
+
+func killAll(ctx context.Context, b blow) error {
+	b.midway(ctx)
+	ended := make(chan error)
+	for _, worker := range b.workers {
+		go func() { ended <- worker.end(ctx, syscall.SIGKILL) }()
+	}
+	return errors.Join(<-ended, <-ended)
+}
+
+// awaitTaken hands handle the next Await that Temporal has marked as started, before the worker gets it.
+func awaitTaken(handle func(ctx context.Context, worker *replica, await *task) *task) func(context.Context, blow) error {
+	return func(ctx context.Context, b blow) error {
+		return b.spring(ctx, &snare{
+			match: func(message any) bool {
+				taken, _ := message.(*task)
+				return taken.GetActivityType().GetName() == awaitType
+			},
+			handle: func(_ context.Context, worker *replica, message any) any {
+				taken, _ := message.(*task)
+				return handle(ctx, worker, taken)
+			},
+		})
+	}
+}
+
+func loseTask(context.Context, *replica, *task) *task { return &task{} }
+
+func killTaker(ctx context.Context, worker *replica, _ *task) *task {
+	_ = worker.end(ctx, syscall.SIGKILL) // it fails only when the fault's time is up
+	return &task{}
+}
+
+// freezeUntilReclaimed leaves a worker with an Await that it reads only when that try is over.
+func freezeUntilReclaimed(ctx context.Context, b blow) error {
+	var frozen *task
+	thaw := func() {}
+	if err := awaitTaken(func(_ context.Context, worker *replica, await *task) *task {
+		frozen, thaw = await, worker.freeze()
+		return await
+	})(ctx, b); err != nil {
+		return err
+	}
+	defer thaw()
+	return rig.Until(ctx, "the frozen worker's run to be reclaimed", func() error {
+		described, err := b.Temporal.DescribeWorkflowExecution(ctx, frozen.GetWorkflowExecution().GetWorkflowId(), "")
+		if described.GetWorkflowExecutionInfo().GetCloseTime() == nil && slices.ContainsFunc(described.GetPendingActivities(), func(a *workflowpb.PendingActivityInfo) bool {
+			return a.GetActivityId() == frozen.GetActivityId() && a.GetAttempt() == frozen.GetAttempt()
+		}) {
+			return errors.New("it still has it")
+		}
+		return err
+	})
+}
+
+// loseCompletion tells a worker that Temporal has taken a result which it never got.
+func loseCompletion(ctx context.Context, b blow) error {
+	return b.spring(ctx, &snare{
+		match: func(message any) bool {
+			completion, _ := message.(*workflowservice.RespondActivityTaskCompletedRequest)
+			return bytes.Contains(completion.GetTaskToken(), []byte(awaitType))
+		},
+		handle: func(context.Context, *replica, any) any {
+			return &workflowservice.RespondActivityTaskCompletedResponse{}
+		},
+	})
+}
