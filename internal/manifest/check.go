@@ -23,11 +23,12 @@ func (m *Manifest) admit(doc *document.Document) (t object.Type, admitted bool) 
 	t, err := all.Creatable(doc.Kind)
 	known := err == nil
 	creatable := known && apiVersion.Text() == t.APIVersion() && !isWorkload(doc)
+	intended := intendedKind(doc.Kind)
 	switch {
 	case doc.Kind == "":
 		r.Fault(doc.At("kind"), "is required; every document must be a Kubernetes object")
-	case !known && intendedKind(doc.Kind) != "":
-		r.Fault(doc.At("kind"), "%s is not a kind; write %s", document.Quote(doc.Kind), intendedKind(doc.Kind))
+	case intended != "" && intended != doc.Kind:
+		r.Fault(doc.At("kind"), "%s is not a kind; write %s", document.Quote(doc.Kind), intended)
 	case apiVersion.Text() == "":
 		r.Fault(apiVersion, "is required; write %s", cmp.Or(t.APIVersion(), "that of the kind"))
 	case known && apiVersion.Text() != t.APIVersion() && apiGroup(apiVersion.Text()) == t.Group && !m.mayLeaveOut(t):

@@ -48,10 +48,12 @@ func only(documents []*document.Document, keep func(*document.Document) bool) []
 	return slices.DeleteFunc(slices.Clone(documents), func(doc *document.Document) bool { return !keep(doc) })
 }
 
+func runnableTypes() []object.Type { return slices.Concat(all.Workloads(), job.Convertible) }
+
 // workloadKinds lists the kinds that can run, for a message.
 func workloadKinds() string {
 	var names []string
-	for _, t := range slices.Concat(all.Workloads(), job.Convertible) {
+	for _, t := range runnableTypes() {
 		names = append(names, fmt.Sprintf("%s (%s)", t.Kind, t.APIVersion()))
 	}
 	last := len(names) - 1

@@ -141,6 +141,7 @@ func TestLoadRefuses(t *testing.T) {
 		"a Job of another group":                      {text: fixture(t, "job", "apiVersion: batch.volcano.sh/v1alpha1"), want: []string{"holds no workload", "--ignore-other-kinds"}},
 		"an old version of RayJob":                    {text: fixture(t, "rayjob", "apiVersion: ray.io/v1alpha1"), want: []string{"holds no workload", "write ray.io/v1"}},
 		"a document with no kind":                     {text: documents(job, "replicas: 2"), spec: run.Spec{IgnoreOtherKinds: true}, want: []string{"document 2: kind: is required"}},
+		"a misspelt CronJob":                          {text: documents(job, "{apiVersion: batch/v1, kind: Cronjob}"), want: []string{`"Cronjob" is not a kind; write CronJob`}},
 		"a misspelt kind, even if others are ignored": {text: documents(job, "{apiVersion: v1, kind: Configmap}"), spec: run.Spec{IgnoreOtherKinds: true}, want: []string{`"Configmap" is not a kind; write ConfigMap`}},
 		"a List of nothing":                           {text: documents(job, "{kind: List, item: []}"), want: []string{"items: must list the objects"}},
 		"one with no apiVersion":                      {text: documents(job, "kind: Service"), want: []string{"apiVersion: is required; write v1"}},

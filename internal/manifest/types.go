@@ -53,7 +53,7 @@ func isShared(doc *document.Document) bool {
 // intendedKind returns the kind that differs from a word only in case, width or punctuation, if any does.
 func intendedKind(word string) string {
 	word = strings.TrimFunc(width.Fold.String(word), func(r rune) bool { return !unicode.IsLetter(r) })
-	for _, t := range slices.Concat(all.Workloads(), object.Companions(), object.Shared(), []object.Type{{Kind: "List"}}) {
+	for _, t := range slices.Concat(runnableTypes(), object.Companions(), object.Shared(), []object.Type{{Kind: "List"}}) {
 		if strings.EqualFold(t.Kind, word) {
 			return t.Kind
 		}
