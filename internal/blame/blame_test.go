@@ -89,7 +89,7 @@ func TestFind(t *testing.T) {
 			caseOf(true, rank{exit, 0, raised}, rank{exit, 0, raised}, rank{exit, 0, raised}, rank{}), 0, exit, "the candidates are ranks 0-2",
 		},
 		"nor do ranks that are silent": {
-			caseOf(true, victimOf(9, 0), rank{deleted, 1, ""}, rank{deleted, 1, ""}), 0, exit, "does not say which failed first, and the candidates are ranks 1-2",
+			caseOf(true, victimOf(9, 0), rank{deleted, 1, ""}, rank{deleted, 1, ""}), 0, exit, "does not say which failed first, and the candidates are ranks 1,2",
 		},
 		"nor do victims alone": {caseOf(true, victimOf(1, 0), victimOf(0, 1)), 0, exit, "so did all the others"},
 		"pods that do not need each other keep the verdict": {

@@ -55,3 +55,15 @@ func IsNotFound(err error) bool {
 	_, ok := errors.AsType[*serviceerror.NotFound](err)
 	return ok
 }
+
+// Open describes a workflow ID's current execution. It returns nil if that has closed, or if there is none.
+func Open(ctx context.Context, c client.Client, workflowID string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	described, err := c.DescribeWorkflow(ctx, workflowID, "")
+	if err != nil && !IsNotFound(err) {
+		return nil, err
+	}
+	if err != nil || described.RawResponse.GetWorkflowExecutionInfo().GetCloseTime() != nil {
+		return nil, nil
+	}
+	return described.RawResponse, nil
+}

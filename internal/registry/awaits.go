@@ -55,14 +55,11 @@ func (r *Registry) ListOpen(ctx context.Context, taskQueue string) (map[string]b
 func (r *Registry) AwaitOf(ctx context.Context, workflowID string) (Await, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	described, err := r.client.DescribeWorkflowExecution(ctx, workflowID, "")
-	if executions.IsNotFound(err) || described.GetWorkflowExecutionInfo().GetCloseTime() != nil {
-		return Await{}, nil
-	}
+	described, err := executions.Open(ctx, r.client, workflowID)
 	if err != nil {
 		return Await{}, fmt.Errorf("describe workflow %s: %w", workflowID, err)
 	}
-	await := Await{Open: true}
+	await := Await{Open: described != nil}
 	for _, pending := range described.GetPendingActivities() {
 		state := pending.GetState()
 		if pending.GetActivityType().GetName() != wire.Await || state == enumspb.PENDING_ACTIVITY_STATE_CANCEL_REQUESTED {

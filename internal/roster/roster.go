@@ -72,10 +72,7 @@ func (r Roster) Leave(ctx context.Context, replica string) error {
 func (r Roster) Read(ctx context.Context) ([]Entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, lapse)
 	defer cancel()
-	described, err := r.Client.DescribeWorkflowExecution(ctx, r.workflowID(), "")
-	if executions.IsNotFound(err) || described.GetWorkflowExecutionInfo().GetCloseTime() != nil {
-		return nil, nil
-	}
+	described, err := executions.Open(ctx, r.Client, r.workflowID())
 	if err != nil {
 		return nil, fmt.Errorf("read the roster: %w", err)
 	}

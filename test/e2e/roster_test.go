@@ -21,9 +21,9 @@ func TestWaitingRunHasNoHeartbeatAndItsWatchEndsWithIt(t *testing.T) {
 	e.StartWorker()
 	r := e.Submit(harness.Job("left").Script(harness.Forever).YAML(), "--cleanup=never")
 	r.UntilWatched()
-	described, err := e.Temporal.DescribeWorkflowExecution(t.Context(), r.WorkflowID, "")
+	described, err := e.Temporal.DescribeWorkflow(t.Context(), r.WorkflowID, "")
 	require.NoError(t, err)
-	assert.Zero(t, described.GetPendingActivities()[0].GetActivityOptions().GetHeartbeatTimeout().AsDuration())
+	assert.Zero(t, described.RawResponse.GetPendingActivities()[0].GetActivityOptions().GetHeartbeatTimeout().AsDuration())
 
 	e.TemporalCLI("workflow", "terminate", "-w", "runtender-roster-"+e.Queue)
 	r.UntilWatched()

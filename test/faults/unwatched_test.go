@@ -65,13 +65,16 @@ func freezeUntilReclaimed(ctx context.Context, b blow) error {
 	}
 	defer thaw()
 	return rig.Until(ctx, "the frozen worker's run to be reclaimed", func() error {
-		described, err := b.Temporal.DescribeWorkflowExecution(ctx, frozen.GetWorkflowExecution().GetWorkflowId(), "")
-		if described.GetWorkflowExecutionInfo().GetCloseTime() == nil && slices.ContainsFunc(described.GetPendingActivities(), func(a *workflowpb.PendingActivityInfo) bool {
+		described, err := b.Temporal.DescribeWorkflow(ctx, frozen.GetWorkflowExecution().GetWorkflowId(), "")
+		if err != nil || described.RawResponse.GetWorkflowExecutionInfo().GetCloseTime() != nil {
+			return err
+		}
+		if slices.ContainsFunc(described.RawResponse.GetPendingActivities(), func(a *workflowpb.PendingActivityInfo) bool {
 			return a.GetActivityId() == frozen.GetActivityId() && a.GetAttempt() == frozen.GetAttempt()
 		}) {
 			return errors.New("it still has it")
 		}
-		return err
+		return nil
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
+	"github.com/runtender/runtender/internal/executions"
 	"github.com/runtender/runtender/internal/roster"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -138,7 +139,7 @@ func (r *Run) UntilWatchedIn(phase run.Phase) {
 func (r *Run) Watchers() (names []string) {
 	ctx := r.env.t.Context()
 	entries, _ := roster.Roster{Client: r.env.Temporal, TaskQueue: r.env.Queue}.Read(ctx)
-	described, _ := r.env.Temporal.DescribeWorkflowExecution(ctx, r.WorkflowID, "")
+	described, _ := executions.Open(ctx, r.env.Temporal, r.WorkflowID)
 	for _, await := range described.GetPendingActivities() {
 		if await.GetHeartbeatDetails() != nil {
 			return []string{await.GetLastWorkerIdentity()} // as a worker of the first release says it
