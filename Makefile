@@ -90,7 +90,7 @@ faults: ## Run the whole fault campaign
 	$(SANDBOX) exec fake-nodes -- $(E2E) -v -timeout 3h ./test/faults -full
 
 bench: ## Measure speed and cost beside bare Kubernetes
-	$(SANDBOX) exec fake-nodes -- go run -tags e2e ./test/bench
+	$(SANDBOX) exec nodes fake-nodes -- go run -tags e2e ./test/bench
 
 image: ## Write the container image to dist/image.tar, without Docker
 	GOOS=linux GOARCH=$(ARCH) go build $(RELEASE) -o $(DIST)/image/runtender ./cmd/runtender

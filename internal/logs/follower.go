@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/flowcontrol"
 )
 
 // pauses is how long a follower rests after each read in a row that brings nothing new.
@@ -45,6 +46,8 @@ type pool struct {
 	client kubernetes.Interface
 	// slots returns the semaphore that bounds reads of an order's kind.
 	slots func(order) chan struct{}
+	// pace, unless nil, spaces out the starts of streams that may last for weeks.
+	pace flowcontrol.RateLimiter
 	// poll is the least time between two reads of a driver's log, which cannot be streamed.
 	poll time.Duration
 	// wary is passed on to each [reading].
@@ -222,6 +225,9 @@ func (f *follower) read(ctx context.Context, o order) (from, to cursor, err erro
 		f.signal()
 		return from, to, errInterrupted
 	case <-ctx.Done():
+		return from, to, context.Cause(ctx)
+	}
+	if f.pace != nil && o.follows() && !o.source.going && f.pace.Wait(ctx) != nil {
 		return from, to, context.Cause(ctx)
 	}
 	from, lines, err := f.sink.open(ctx)

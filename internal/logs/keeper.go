@@ -18,9 +18,9 @@ import (
 
 // What one worker may have open at a time.
 const (
-	maxArchiveStreams = 256 // running containers that are followed into the store
-	maxGoingStreams   = 64  // and besides, those of pods that are going
-	maxArchiveReads   = 16  // reads into the store that do not follow
+	maxArchiveStreams = 10_000 // running containers that are followed into the store
+	maxGoingStreams   = 64     // and besides, those of pods that are going
+	maxArchiveReads   = 16     // reads into the store that do not follow
 	maxTailStreams    = 256
 	maxTailReads      = 64
 )
@@ -81,7 +81,7 @@ func NewKeeper(client kubernetes.Interface, s *store.Store, log *slog.Logger) *K
 	k := &Keeper{store: s, log: log, attempts: map[attemptKey]*attempt{}}
 	k.tails = &pool{client: client, working: &k.working, poll: time.Second, slots: newSlots(maxTailReads, 0, maxTailStreams)}
 	k.archives = &pool{
-		client: client, working: &k.working, poll: driverPoll, wary: true,
+		client: client, working: &k.working, poll: driverPoll, wary: true, pace: newPace(),
 		slots: newSlots(maxArchiveReads, maxArchiveStreams, maxGoingStreams),
 	}
 	return k

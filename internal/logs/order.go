@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/flowcontrol"
 )
 
 // extent is how far a log is to be read.
@@ -64,4 +65,10 @@ func newSlots(reads, streams, going int) func(order) chan struct{} {
 		}
 		return forStreams
 	}
+}
+
+// newPace keeps a worker that takes over thousands of containers from asking for all their logs at once.
+func newPace() flowcontrol.RateLimiter {
+	const perSecond, atOnce = 200, 256
+	return flowcontrol.NewTokenBucketRateLimiter(perSecond, atOnce)
 }

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -192,4 +193,29 @@ func TestSaveAddsWhatADriverHasPrintedSince(t *testing.T) {
 	_, warnings := mustSave(t, keeper, Sources{Driver: node.setDriver("one\ntwo\n")})
 	assert.Empty(t, warnings)
 	assert.Equal(t, "one\ntwo\n", stored(t, s, driver))
+}
+
+func TestHundredsOfContainersAreAllFollowedThroughARotation(t *testing.T) {
+	t.Parallel()
+	node, archive := newKubelet(t), openStore(t, t.TempDir())
+	keeper := node.keeper(t, archive)
+	containers := make([]*container, 300)
+	for i := range containers {
+		containers[i] = node.start(fmt.Sprint("pod-", i))
+	}
+	keeper.Observe(ref, sources(containers...))
+	node.awaitStreams(t, len(containers))
+
+	node.do(func() {
+		for _, c := range containers {
+			c.current().records = []record{{time.Now(), "rotated away\n"}}
+			c.current().rotated = 1
+			c.current().exit = new(int32(0))
+		}
+	})
+	node.awaitStreams(t, 0)
+
+	for _, c := range containers {
+		eventually(t, func(collect *assert.CollectT) { assert.Equal(collect, "rotated away\n", stored(t, archive, c.id())) })
+	}
 }

@@ -56,8 +56,8 @@ func (b *bench) newSide(name string) (s side) {
 	return s
 }
 
-func (b *bench) startWorker() *rig.Worker {
-	worker, err := b.StartWorker(b.ctx, "worker", b.ours.kubeconfig)
+func (b *bench) startWorker(flags ...string) *rig.Worker {
+	worker, err := b.StartWorker(b.ctx, "worker", b.ours.kubeconfig, flags...)
 	if b.ok(err) {
 		b.ok(worker.Ready(b.ctx))
 	}

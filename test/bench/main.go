@@ -36,6 +36,7 @@ var measures = []measure{
 	{"takeover", takeover},
 	{"replicas", replicas},
 	{"crowd", crowd},
+	{"logs", logs},
 	{"lookup", lookup},
 }
 
