@@ -88,6 +88,8 @@ linters:
             - "**/internal/ids/*.go"
             - "**/internal/indexing/*.go"
             - "**/internal/latestore/*.go"
+            - "**/internal/notification/*.go"
+            - "**/internal/signalorder/*.go"
             - "**/internal/runstatus/*.go"
             - "**/internal/selector/*.go"
             - "**/internal/wire/*.go"
@@ -98,6 +100,8 @@ linters:
             - github.com/runtender/runtender/internal/clip
             - github.com/runtender/runtender/internal/ids
             - github.com/runtender/runtender/internal/indexing
+            - github.com/runtender/runtender/internal/notification
+            - github.com/runtender/runtender/internal/signalorder
             - github.com/runtender/runtender/internal/plainjson
             - github.com/runtender/runtender/internal/runstatus
             - github.com/runtender/runtender/internal/selector
@@ -121,6 +125,7 @@ linters:
             - "**/internal/object/*.go"
             - "**/internal/rbac/*.go"
             - "**/internal/secrets/*.go"
+            - "**/internal/usage/*.go"
             - "**/internal/workload/*.go"
             - "**/internal/schema/*.go"
             - "!$test"
@@ -141,6 +146,7 @@ linters:
             - github.com/runtender/runtender/internal/runstatus
             - github.com/runtender/runtender/internal/secrets
             - github.com/runtender/runtender/internal/selector
+            - github.com/runtender/runtender/internal/usage
             - github.com/runtender/runtender/internal/wire
             - github.com/runtender/runtender/internal/workload
           deny:

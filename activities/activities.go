@@ -10,10 +10,12 @@ import (
 	"errors"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/runtender/runtender/internal/steps"
 	"github.com/runtender/runtender/internal/watch"
+	"github.com/runtender/runtender/internal/webhook"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -27,6 +29,7 @@ func Register(main, await worker.ActivityRegistry, with steps.Services) {
 	main.RegisterActivityWithOptions(a.teardown, activity.RegisterOptions{Name: wire.Teardown})
 	main.RegisterActivityWithOptions(a.record, activity.RegisterOptions{Name: wire.Record})
 	main.RegisterActivityWithOptions(a.storeRecord, activity.RegisterOptions{Name: wire.StoreRecord})
+	main.RegisterActivityWithOptions(a.deliver, activity.RegisterOptions{Name: wire.Deliver})
 	main.RegisterActivityWithOptions(attend, activity.RegisterOptions{Name: wire.Attend})
 }
 
@@ -99,6 +102,15 @@ func (a *activities) record(ctx context.Context, in wire.RecordInput) ([]string,
 
 func (a *activities) storeRecord(ctx context.Context, status run.Status) error {
 	return a.Closer.StoreRecord(ctx, status)
+}
+
+func (a *activities) deliver(ctx context.Context, n wire.Notification) error {
+	err := a.Webhooks.Send(ctx, n)
+	a.Closer.Metrics.Notified(err)
+	if errors.Is(err, webhook.ErrUnwanted) {
+		return temporal.NewNonRetryableApplicationError(err.Error(), "Unwanted", nil)
+	}
+	return err
 }
 
 // attend leaves a replica's place on the roster open. That replica heartbeats it, whichever has started it.

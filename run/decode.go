@@ -19,8 +19,8 @@ func ParseSpec(data []byte) (Spec, error) {
 	}
 	var spec Spec
 	faults, err := strictjson.UnmarshalStrict(data, &spec)
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return Spec{}, fmt.Errorf("%s: got %s, want %s", mistyped.Field, mistyped.Value, describe(mistyped.Type))
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return Spec{}, fmt.Errorf("%s: got %s, want %s", wrong.Field, wrong.Value, describe(wrong.Type))
 	}
 	if err != nil {
 		return Spec{}, fmt.Errorf("the input is not valid JSON: %w", err)
@@ -34,6 +34,10 @@ func describe(t reflect.Type) string {
 		return `a duration such as "90s" or "36h"`
 	case t == reflect.TypeFor[Manifest]():
 		return "YAML or JSON text, or one object"
+	case t == reflect.TypeFor[ExitCodes]():
+		return `exit codes from 1 to 255, such as [42, "128-143"]`
+	case t == reflect.TypeFor[Notify]():
+		return `"NAME", "NAME:EVENTS" or {"name": "NAME", "events": ["failed"]}`
 	case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
 		return "an object"
 	case t.Kind() == reflect.Slice:
@@ -57,7 +61,7 @@ func (m *Manifest) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	if json.Unmarshal(data, (*string)(m)) != nil {
-		return &json.UnmarshalTypeError{Value: "another kind of value", Type: reflect.TypeFor[Manifest]()}
+		return mistyped[Manifest]([]byte("another kind of value"))
 	}
 	return nil
 }
@@ -92,5 +96,10 @@ func (d *Duration) UnmarshalJSON(data []byte) error {
 			return nil
 		}
 	}
-	return &json.UnmarshalTypeError{Value: fmt.Sprintf("%.40s", data), Type: reflect.TypeFor[Duration]()}
+	return mistyped[Duration](data)
+}
+
+// mistyped is the error of a value that is no T. The decoder adds the name of the field.
+func mistyped[T any](value []byte) error {
+	return &json.UnmarshalTypeError{Value: fmt.Sprintf("%.40s", value), Type: reflect.TypeFor[T]()}
 }

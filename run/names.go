@@ -11,6 +11,10 @@ const (
 	DefaultTaskQueue = "runtender"
 	QueryStatus      = "status"
 	SignalCancel     = "cancel"
+	SignalPause      = "pause"
+	SignalResume     = "resume"
+	// SignalExtend takes a duration, as "2h" or as {"by": "2h"}.
+	SignalExtend = "extend"
 )
 
 // The kinds of workload.

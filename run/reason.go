@@ -37,6 +37,7 @@ const (
 	ReasonQueueTimeout     Reason = "QueueTimeout"
 	ReasonStartTimeout     Reason = "StartTimeout"
 	ReasonDeadlineExceeded Reason = "DeadlineExceeded"
+	ReasonStalled          Reason = "Stalled"
 )
 
 // Reasons for which a workload failed, or was ended by someone else.
@@ -62,6 +63,7 @@ const (
 	ReasonWaitingForCapacity Reason = "WaitingForCapacity"
 	ReasonWaitingForQueue    Reason = "WaitingForQueue"
 	ReasonPreempted          Reason = "Preempted"
+	ReasonPaused             Reason = "Paused"
 	ReasonWaitingForRetry    Reason = "WaitingForRetry"
 	ReasonWaitingForWorker   Reason = "WaitingForWorker"
 	ReasonClusterUnreachable Reason = "ClusterUnreachable"
@@ -87,4 +89,5 @@ var graced = append([]Reason{ReasonNodeLost}, cannotStart...)
 var retryable = append([]Reason{
 	ReasonDisrupted, ReasonExitError, ReasonOOMKilled, ReasonInitFailed, ReasonStartError, ReasonSubmissionFailed,
 	ReasonStopped, ReasonUnknown, ReasonStartTimeout, ReasonDeadlineExceeded, ReasonRejected, ReasonStorageExceeded,
+	ReasonStalled,
 }, cannotStart...)

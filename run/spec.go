@@ -21,8 +21,12 @@ type Spec struct {
 	// Grace says how long a problem may last before it ends the run, by reason. The key "all"
 	// sets every one, and zero means at once.
 	Grace map[Reason]Duration `json:"grace,omitempty"`
+	// ProgressPattern is a regular expression. Only lines of the logs that match it count as progress.
+	ProgressPattern string `json:"progressPattern,omitempty"`
 	// Retry says which failures get another attempt.
 	Retry Retry `json:"retry,omitzero"`
+	// Notify says who is told of the run.
+	Notify []Notify `json:"notify,omitempty"`
 
 	// Cleanup says what is removed when an attempt ends. Default: auto.
 	Cleanup Cleanup `json:"cleanup,omitempty"`
@@ -38,6 +42,8 @@ type Spec struct {
 	HeadlessService bool `json:"headlessService,omitempty"`
 	// Results mounts a folder of a claim at $RUNTENDER_RESULTS. All attempts share it.
 	Results Results `json:"results,omitzero"`
+	// ResumeFrom is the ID of an earlier run, whose results folder this one gets in place of its own.
+	ResumeFrom string `json:"resumeFrom,omitempty"`
 
 	// SubmittedBy is who says they asked. It is shown and never trusted.
 	SubmittedBy string `json:"submittedBy,omitempty"`
@@ -56,6 +62,8 @@ type Timeouts struct {
 	Start *Duration `json:"start,omitempty"`
 	// Run bounds the time running, per attempt. Default: off.
 	Run *Duration `json:"run,omitempty"`
+	// Stall bounds the time for which no container of a running attempt prints. Default: off.
+	Stall *Duration `json:"stall,omitempty"`
 	// Teardown bounds the wait for deleted objects to go. Default: 15m.
 	Teardown *Duration `json:"teardown,omitempty"`
 }
@@ -64,8 +72,16 @@ type Timeouts struct {
 type Retry struct {
 	// Max is the number of further attempts, at most 19. Default: none.
 	Max int `json:"max,omitempty"`
-	// On lists the reasons to retry. Default: Disrupted and ExitError.
+	// On lists the reasons to retry. Default: Disrupted, ExitError and Stalled.
 	On []Reason `json:"on,omitempty"`
+	// Disruptions is a number of further attempts that only Disrupted uses. It then uses none of Max.
+	Disruptions int `json:"disruptions,omitempty"`
+	// ExitCodes, unless empty, are the only ones for which an ExitError is retried.
+	ExitCodes ExitCodes `json:"exitCodes,omitempty"`
+	// FatalExitCodes are never retried, unless the pod was disrupted.
+	FatalExitCodes ExitCodes `json:"fatalExitCodes,omitempty"`
+	// AvoidFailedNodes keeps later attempts off the nodes on which earlier ones failed, if other nodes could hold them.
+	AvoidFailedNodes bool `json:"avoidFailedNodes,omitempty"`
 	// Backoff is the first pause, which doubles up to 5m. Default: 30s.
 	Backoff *Duration `json:"backoff,omitempty"`
 	// MemoryFactor above 1 retries OOMKilled too, and multiplies the killed container's memory.
@@ -103,4 +119,6 @@ const (
 	MaxManifestBytes = 1 << 20
 	MaxDocuments     = 50
 	MaxRetries       = 19
+	// MaxAttempts bounds the attempts of a run, whether a retry, a disruption or a pause began them.
+	MaxAttempts = 99
 )

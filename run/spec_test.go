@@ -33,6 +33,13 @@ func TestParseSpecNamesTheFieldAtFault(t *testing.T) {
 		"a variable of runtender's own":   {`"env": {"RUNTENDER_RUN_ID": "x"}`, "env: RUNTENDER_RUN_ID is set by runtender"},
 		"a label of runtender's own":      {`"labels": {"runtender.io/run-id": "x"}`, "labels: runtender.io/run-id is set by runtender"},
 		"a label value with a space":      {`"labels": {"team": "a b"}`, `labels["team"]`},
+		"too many attempts in all":        {`"retry": {"max": 19, "disruptions": 80}`, "retry.disruptions: 80 is outside the limit of 0 to 79"},
+		"an exit code that is none":       {`"retry": {"exitCodes": [256]}`, "retry.exitCodes: got [256], want exit codes from 1 to 255"},
+		"a range that runs backwards":     {`"retry": {"fatalExitCodes": "9-3"}`, "retry.fatalExitCodes: got"},
+		"a pattern with lookahead":        {`"progressPattern": "step(?=1)"`, "progressPattern: error parsing regexp"},
+		"an event that is none":           {`"notify": ["ops:done"]`, "notify: the events of ops must be among"},
+		"a target with an unknown field":  {`"notify": [{"name": "ops", "url": "x"}]`, "notify: got something else"},
+		"a resume with no results":        {`"resumeFrom": "abcdefghij"`, "resumeFrom: needs results"},
 		"a results path with no claim":    {`"results": {"path": "out"}`, "results.pvc: is required"},
 		"a results path out of its claim": {`"results": {"pvc": "c", "path": "a/../.."}`, "results.path"},
 	} {
@@ -94,5 +101,28 @@ func TestWorkloadName(t *testing.T) {
 		{strings.Repeat("a", 32) + "-b", 1, strings.Repeat("a", 32) + "-k3x9q2m7ab"},
 	} {
 		assert.Equal(t, c.want, run.WorkloadName(c.logical, "k3x9q2m7ab", c.attempt))
+	}
+}
+
+func TestExitCodesAndTargetsMayBeWrittenAsForTheirFlags(t *testing.T) {
+	for _, fields := range []string{
+		`"retry": {"exitCodes": [3, 4, 5, 42]}, "notify": [{"name": "ops", "events": ["failed", "stalled"]}]`,
+		`"retry": {"exitCodes": [42, "3-5"]}, "notify": ["ops:failed,stalled"]`,
+		`"retry": {"exitCodes": "42, 3 - 5, 4"}, "notify": ["ops: failed, stalled"]`,
+	} {
+		spec, err := run.ParseSpec([]byte(`{"manifest": "x", ` + fields + `}`))
+
+		require.NoError(t, err, fields)
+		assert.Equal(t, run.ExitCodes{3, 4, 5, 42}, spec.Retry.ExitCodes)
+		assert.Equal(t, []run.Notify{{Name: "ops", Events: []run.Event{run.EventFailed, run.EventStalled}}}, spec.Notify)
+	}
+}
+
+func TestAURLInPlaceOfATargetIsRefusedAndNotRepeated(t *testing.T) {
+	for _, target := range []string{`"https://chat.example/s3cret"`, `"ops=https://chat.example/s3cret"`, `{"url": "https://chat.example/s3cret"}`} {
+		_, err := run.ParseSpec([]byte(`{"manifest": "x", "notify": [` + target + `]}`))
+
+		require.ErrorContains(t, err, "notify: ")
+		assert.NotContains(t, err.Error(), "chat.example")
 	}
 }

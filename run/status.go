@@ -49,6 +49,10 @@ type Status struct {
 	Pods []Pod `json:"pods,omitempty"`
 	// Progress counts the pods of the latest attempt, if it has several.
 	Progress *Progress `json:"progress,omitempty"`
+	// LastProgress is the latest line that matched [Spec.ProgressPattern], and LastProgressAt when it was printed.
+	// While the run is open, they are behind by up to a quarter of the attempt's age, and an hour at most.
+	LastProgress   string    `json:"lastProgress,omitempty"`
+	LastProgressAt time.Time `json:"lastProgressAt,omitzero"`
 	// Ranks says how the pods are numbered, if they are.
 	Ranks []RankGroup `json:"ranks,omitempty"`
 	// LogTail is the end of the latest attempt's logs: at most 64 KiB in all, the failing container first.
@@ -59,6 +63,17 @@ type Status struct {
 	Results Results `json:"results,omitzero"`
 	// Revocation is a digest of the names and versions of the Secrets that the policy denied.
 	Revocation string `json:"revocation,omitempty"`
+
+	// Usage is that of all attempts together.
+	Usage Usage `json:"usage,omitempty"`
+	// Holding is nil unless pods have a node, so that Usage is growing.
+	Holding *Holding `json:"holding,omitempty"`
+	// RunTimeout is that of the spec, with what has been added since.
+	RunTimeout Duration `json:"runTimeout,omitempty"`
+	// AvoidedNodes are those that later attempts keep off.
+	AvoidedNodes []string `json:"avoidedNodes,omitempty"`
+	// Notify is that of the spec.
+	Notify []Notify `json:"notify,omitempty"`
 
 	// Conditions are Valid and Started.
 	Conditions []Condition `json:"conditions,omitempty"`
@@ -164,6 +179,20 @@ type Attempt struct {
 	SubmittedAt time.Time `json:"submittedAt,omitzero"`
 	StartedAt   time.Time `json:"startedAt,omitzero"`
 	FinishedAt  time.Time `json:"finishedAt,omitzero"`
+	// Usage is nil if there is none. It is a pointer so that attempts can be compared.
+	Usage *Usage `json:"usage,omitempty"`
+}
+
+// Usage is, by the name of a resource, what pods requested times the hours for which they had a node.
+// The unit is a core for cpu, a GiB for memory and storage, and a piece for any other.
+type Usage map[string]float64
+
+// Holding is what the pods that have a node request together.
+type Holding struct {
+	// Resources are in the units of [Usage].
+	Resources map[string]float64 `json:"resources"`
+	// At is the time up to which the usage has been counted.
+	At time.Time `json:"at"`
 }
 
 // Teardown says what became of a run's objects.

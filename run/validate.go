@@ -17,7 +17,11 @@ import (
 	"github.com/runtender/runtender/internal/quantity"
 )
 
-const maxSubmittedBy = 256
+const (
+	maxSubmittedBy = 256
+	maxPattern     = 1024
+	maxNotify      = 10
+)
 
 var idPattern = regexp.MustCompile(`^[a-z0-9]{10}$`)
 
@@ -37,11 +41,15 @@ func (s Spec) Validate() error {
 		notNegative(timeouts.Child("queue"), s.Timeouts.Queue),
 		notNegative(timeouts.Child("start"), s.Timeouts.Start),
 		notNegative(timeouts.Child("run"), s.Timeouts.Run),
+		notNegative(timeouts.Child("stall"), s.Timeouts.Stall),
 		notNegative(timeouts.Child("teardown"), s.Timeouts.Teardown),
 		notNegative(field.NewPath("keepFor"), s.KeepFor),
 		validateGrace(s.Grace),
 		validateRetry(s.Retry),
 		validateResults(s.Results),
+		validateResumeFrom(s),
+		validatePattern(s.ProgressPattern),
+		validateNotify(s.Notify),
 	)
 	// Each detail quotes its value, cut short. The list's own wording would repeat it whole.
 	lines := make([]error, len(faults))
@@ -138,12 +146,21 @@ func validateRetry(r Retry) field.ErrorList {
 		faults = append(faults, faultIf(!slices.Contains(retryable, reason), path.Child("on"), "%.80q cannot be retried; use any of %v", reason, retryable)...)
 	}
 	factorFits := r.MemoryFactor == 0 || r.MemoryFactor >= 1 && !math.IsInf(r.MemoryFactor, 0)
+	mostDisruptions := MaxAttempts - 1 - min(max(r.Max, 0), MaxRetries)
 	return slices.Concat(
 		faults,
+		faultIf(r.Disruptions < 0 || r.Disruptions > mostDisruptions, path.Child("disruptions"),
+			"%d is outside the limit of 0 to %d, since a run has at most %d attempts in all", r.Disruptions, mostDisruptions, MaxAttempts),
+		validateExitCodes(path.Child("exitCodes"), r.ExitCodes),
+		validateExitCodes(path.Child("fatalExitCodes"), r.FatalExitCodes),
 		notNegative(path.Child("backoff"), r.Backoff),
 		faultIf(!factorFits, path.Child("memoryFactor"), "%g is not a number of 1 or more", r.MemoryFactor),
 		faultIf(r.MemoryMax != "" && !isPositiveQuantity(r.MemoryMax), path.Child("memoryMax"), `%.80q is not a quantity such as "64Gi"`, r.MemoryMax),
 	)
+}
+
+func validateExitCodes(path *field.Path, codes ExitCodes) field.ErrorList {
+	return faultIf(slices.ContainsFunc(codes, func(code int) bool { return code < 1 || code > maxExitCode }), path, "an exit code must be from 1 to 255")
 }
 
 func isPositiveQuantity(text string) bool {
@@ -159,4 +176,41 @@ func validateResults(r Results) field.ErrorList {
 		faultIf(r.PVC == "" && r.Path != "", path.Child("pvc"), "is required with results.path"),
 		faultIf(leavesClaim, path.Child("path"), `%.80q must stay inside the claim, with no ".."`, r.Path),
 	)
+}
+
+func validateResumeFrom(s Spec) field.ErrorList {
+	if s.ResumeFrom == "" {
+		return nil
+	}
+	path := field.NewPath("resumeFrom")
+	return slices.Concat(
+		faultIf(!idPattern.MatchString(s.ResumeFrom), path, "%.80q is not a run ID, which has 10 characters of a-z and 0-9", s.ResumeFrom),
+		faultIf(s.Results.PVC == "", path, "needs results, as the earlier run had them"),
+	)
+}
+
+func validatePattern(pattern string) field.ErrorList {
+	path := field.NewPath("progressPattern")
+	if len(pattern) > maxPattern {
+		return faultIf(true, path, "is over the limit of %d bytes", maxPattern)
+	}
+	_, err := regexp.Compile(pattern)
+	return faultIf(err != nil, path, "%.200v; the syntax is RE2, which has no lookahead", err)
+}
+
+// validateNotify quotes no value, as someone may have given a URL with a secret in it.
+func validateNotify(all []Notify) (faults field.ErrorList) {
+	path := field.NewPath("notify")
+	if len(all) > maxNotify {
+		return faultIf(true, path, "has %d entries, over the limit of %d", len(all), maxNotify)
+	}
+	for _, n := range all {
+		isURL := len(n.Events) > 0 && strings.HasPrefix(string(n.Events[0]), "//")
+		if isURL || len(validation.IsDNS1123Label(n.Name)) > 0 {
+			return faultIf(true, path, "give the name of one of the worker's targets, in a-z, 0-9 and -, and never a URL")
+		}
+		unknown := slices.ContainsFunc(n.Events, func(event Event) bool { return !slices.Contains(events, event) })
+		faults = append(faults, faultIf(unknown || len(n.Events) > len(events), path, "the events of %s must be among %v", n.Name, events)...)
+	}
+	return faults
 }

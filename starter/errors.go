@@ -52,7 +52,7 @@ func (e *AmbiguousError) Error() string {
 	return fmt.Sprintf("%q matches several runs: %v", e.Selector, ids)
 }
 
-// FinishedError means that a run cannot be canceled, because it already has its outcome.
+// FinishedError means that a run cannot be canceled, paused, resumed or extended, because it already has its outcome.
 type FinishedError struct {
 	Status run.Status
 }

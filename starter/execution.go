@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
@@ -74,6 +75,9 @@ func (c *Client) executionOf(info *workflowpb.WorkflowExecutionInfo) (execution,
 		if how := info.GetStatus(); how != enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED && how != enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT {
 			status.Reason, status.Message, status.Hint = run.ReasonUnknown, fmt.Sprintf("the workflow closed as %s with no status", how), ""
 		}
+	}
+	if !closed {
+		status = runstatus.WithUsageAt(status, time.Now())
 	}
 	return execution{
 		runID: info.GetExecution().GetRunId(), queue: info.GetTaskQueue(),

@@ -3,14 +3,12 @@ package starter
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 
-	"github.com/runtender/runtender/internal/executions"
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/run"
 )
 
@@ -46,35 +44,10 @@ func (r *Run) Status(ctx context.Context) (run.Status, error) {
 	var status run.Status
 	answer, err := r.client.temporal.QueryWorkflow(queryCtx, e.status.WorkflowID, e.runID, run.QueryStatus)
 	if err == nil && answer.Get(&status) == nil {
-		return status, nil
+		return runstatus.WithUsageAt(status, time.Now()), nil
 	}
 	e.status.Stale = true
 	return e.status, ctx.Err()
-}
-
-// Cancel asks the run to stop, and returns at once; [Run.Wait] returns when it has. The message,
-// if any, becomes that of the status. A run that has its outcome gives a [*FinishedError].
-func (r *Run) Cancel(ctx context.Context, message string) error {
-	e, err := r.current(ctx)
-	if err != nil {
-		return err
-	}
-	if e.closed || e.status.Phase == run.Succeeded || e.status.Phase == run.Failed {
-		return &FinishedError{Status: e.status}
-	}
-	err = r.client.temporal.SignalWorkflow(ctx, e.status.WorkflowID, "", run.SignalCancel, message)
-	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); refused { // It has had all the signals that Temporal allows.
-		err = r.client.temporal.CancelWorkflow(ctx, e.status.WorkflowID, "")
-	}
-	if executions.IsNotFound(err) { // It closed just now.
-		if e, err = r.current(ctx); err == nil {
-			return &FinishedError{Status: e.status}
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("canceling run %s: %w", r.seen.status.WorkflowID, err)
-	}
-	return nil
 }
 
 // Spec returns the run's input. To run it again, clear its ID and pass it to [Client.Start].

@@ -10,14 +10,15 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-// await follows the workload until a verdict or a cancel. Its only error is the one that continues as new.
+// await follows the workload until a verdict, a cancel or a pause. Its only error is the one that continues as new.
 func (r *execution) await(ctx workflow.Context) error {
 	a := &r.Attempt
-	for a.hasWorkload() && !a.hasVerdict() && !r.canceled() {
+	for a.hasWorkload() && !a.hasVerdict() && !r.interrupted(ctx) {
 		if r.historyIsLong(ctx) {
 			return r.continueAsNew(ctx)
 		}
 		watching, stopWatching := workflow.WithCancel(ctx)
+		extended := r.Extended
 		change := r.start(watching, wire.Await, fmt.Sprintf("watch %s (%s)", a.Ref.Name, a.Report.Phase), r.awaitInput())
 		r.waitForChange(ctx, change)
 		if !change.IsReady() {
@@ -28,6 +29,9 @@ func (r *execution) await(ctx workflow.Context) error {
 		if err := change.Get(ctx, &result); err != nil {
 			r.sleep(ctx, time.Second, "wait to watch again") // someone failed the activity by hand
 			continue
+		}
+		if result.Report.Reason == run.ReasonDeadlineExceeded && r.Extended > extended {
+			continue // that was by the run timeout as it was
 		}
 		if r.skipTo(ctx, result.Instead) {
 			if continueAsNew := r.submit(ctx); continueAsNew != nil {
@@ -46,15 +50,17 @@ func (r *execution) await(ctx workflow.Context) error {
 	return nil
 }
 
-// waitForChange also returns at a cancel, and when signals have made the history long.
+// waitForChange also returns at a cancel, a pause or an extension, and when signals have made the history long.
 // Temporal takes 10,000 signals for each execution, and would then refuse a cancel.
 func (r *execution) waitForChange(ctx workflow.Context, change workflow.Future) {
-	_ = workflow.Await(ctx, func() bool { return change.IsReady() || r.canceled() || r.historyIsLong(ctx) }) // nothing cancels this context
-	if !change.IsReady() && !r.canceled() && !takesNewPath(ctx, escapesSignals) {
-		r.waitUnlessCanceled(ctx, change)
+	extended := r.Extended
+	hasNews := func() bool { return change.IsReady() || r.canceled() || r.Paused || r.Extended > extended }
+	r.waitUntil(ctx, func() bool { return hasNews() || r.historyIsLong(ctx) })
+	if !hasNews() && !takesNewPath(ctx, escapesSignals) {
+		r.waitUntil(ctx, hasNews)
 	}
 }
 
 func (r *execution) awaitInput() wire.AwaitInput {
-	return wire.AwaitInput{Ref: r.Attempt.Ref, Limits: limitsOf(r.spec), Last: r.Attempt.Report, WantsProgress: true}
+	return wire.AwaitInput{Ref: r.Attempt.Ref, Limits: r.limits(), Last: r.Attempt.Report, WantsProgress: true}
 }

@@ -67,12 +67,14 @@ func tryInline(ctx workflow.Context, step, summary string, in, out any) bool {
 	return workflow.ExecuteLocalActivity(ctx, step, in).Get(ctx, out) == nil
 }
 
-// sleep returns early at a cancel. It always ends the workflow task, so the next lease is a fresh one.
+// sleep returns early at a cancel, and when the run is paused. It always ends the workflow task, so the next lease is a fresh one.
 func (r *execution) sleep(ctx workflow.Context, pause time.Duration, summary string) {
 	r.publish(ctx)
-	timer, stop := workflow.WithCancel(ctx)
+	sleeping, stop := workflow.WithCancel(ctx)
 	defer stop()
-	r.waitUnlessCanceled(ctx, workflow.NewTimerWithOptions(timer, max(pause, time.Millisecond), workflow.TimerOptions{Summary: summary}))
+	timer := workflow.NewTimerWithOptions(sleeping, max(pause, time.Millisecond), workflow.TimerOptions{Summary: summary})
+	wasPaused := r.Paused
+	r.waitUntil(ctx, func() bool { return timer.IsReady() || r.Paused && !wasPaused })
 }
 
 // rootCause drops the SDK's wrapping from an activity's error.

@@ -24,7 +24,7 @@ const (
 	spentTeardown = run.Duration(5 * time.Second)
 )
 
-// capture completes the evidence. After a cancel it also gives the attempt its verdict, which is
+// capture completes the evidence. After a cancel or a pause it also gives the attempt its verdict, which is
 // the workload's own if that had already finished.
 func (r *execution) capture(ctx workflow.Context) {
 	a := &r.Attempt
@@ -34,7 +34,10 @@ func (r *execution) capture(ctx workflow.Context) {
 	if !a.hasVerdict() {
 		verdict := a.Report
 		verdict.Phase = run.Canceled
-		verdict.Cause = r.cancelCause()
+		verdict.Cause = r.pauseCause()
+		if r.canceled() {
+			verdict.Cause = r.cancelCause()
+		}
 		verdict.Since = now(ctx)
 		verdict.FailsAt = time.Time{}
 		r.update(ctx, verdict)
@@ -69,7 +72,7 @@ func (r *execution) tearDown(ctx workflow.Context) {
 	a.leftLostPods = result.OnlyLost && takesNewPath(ctx, outlastsLostPods)
 	remaining := strings.Join(result.Remaining, ", ")
 	switch {
-	case a.leftLostPods && !r.finished(): // the next attempt deals with them
+	case a.leftLostPods && !r.finished(), a.sequel == afterPause: // the next attempt waits for what is left
 	case a.leftLostPods:
 		r.status.Warn("this is deleted, but may still run until its node answers again: " + remaining)
 	case result.State == run.TeardownIncomplete:
@@ -81,6 +84,7 @@ func (r *execution) tearDown(ctx workflow.Context) {
 		result.Remaining = append(result.Remaining, r.Abandoned...)
 	}
 	r.status.ToreDown(result.Teardown)
+	r.status.Released(cmp.Or(result.StoppedAt, now(ctx)))
 }
 
 func (r *execution) teardownInput(ctx workflow.Context) wire.TeardownInput {

@@ -28,6 +28,16 @@ func details(s run.Status) string {
 	add("Cause", s.Message)
 	add("Hint", s.Hint)
 	add("Pods", runstatus.DescribeProgress(s.Progress))
+	add("Last progress", s.LastProgress)
+	add("Usage", runstatus.DescribeUsage(s.Usage))
+	if s.Holding != nil {
+		add("Usage counted up to", s.Holding.At.Format(time.RFC3339))
+	}
+	if s.RunTimeout > 0 {
+		add("Run timeout", s.RunTimeout.String())
+	}
+	add("Avoided nodes", strings.Join(s.AvoidedNodes, ", "))
+	add("Notifies", runstatus.DescribeNotify(s.Notify))
 	if !s.FailsAt.IsZero() {
 		add("Fails at", s.FailsAt.Format(time.RFC3339))
 	}

@@ -21,9 +21,12 @@ type execution struct {
 
 	// requested is the workflow's own context, which Temporal's cancel ends.
 	requested workflow.Context
-	signals   workflow.ReceiveChannel
 	// cancellation is the message of a cancel, once there has been one.
 	cancellation string
+	// resumes counts the signals resume. offered counts the signals that would change the run, and heeded those that did.
+	resumes, offered, heeded int
+	// notifiers are the starts of the workflows that deliver notifications.
+	notifiers []workflow.Future
 	// published and indexed are the memo and the search attributes as last written.
 	published string
 	indexed   []string
@@ -41,6 +44,17 @@ type state struct {
 type progress struct {
 	// Queued totals the time queued before this attempt's workload existed.
 	Queued run.Duration `json:"queued,omitempty"`
+	// Ran is the time that this attempt goes on from, after a pause. Extended is what has been added to the run timeout.
+	Ran      run.Duration `json:"ran,omitempty"`
+	Extended run.Duration `json:"extended,omitempty"`
+	// Paused is true from the signal pause until the signal resume.
+	Paused       bool   `json:"paused,omitempty"`
+	PauseMessage string `json:"pauseMessage,omitempty"`
+	// Free counts the earlier attempts that spent no retry, and Disruptions those of them that spent a disruption.
+	Free        int `json:"free,omitempty"`
+	Disruptions int `json:"disruptions,omitempty"`
+	// Started is true once the user's code has.
+	Started bool `json:"started,omitempty"`
 	// Grown is as [wire.SubmitInput.Memory].
 	Grown      map[string]int64 `json:"grown,omitempty"`
 	Searchable bool             `json:"searchable,omitempty"`
@@ -63,6 +77,11 @@ type attempt struct {
 	Absent     bool `json:"absent,omitempty"`
 	Unanswered bool `json:"slow,omitempty"`
 
+	// AnyNode is true if the last attempt found no node but those to avoid.
+	AnyNode bool `json:"anyNode,omitempty"`
+
+	// sequel is decided with the verdict.
+	sequel sequel
 	// needsTail and needsStore are the work that Await left for Capture.
 	needsTail  bool
 	needsStore bool
@@ -84,7 +103,7 @@ func (a *attempt) hasVerdict() bool { return a.Report.Phase.Final() }
 func (a *attempt) mayHaveUnseenWorkload() bool { return !a.hasWorkload() && a.Unanswered }
 
 func newExecution(ctx workflow.Context, input, carried converter.RawValue) (*execution, error) {
-	r := &execution{input: input, requested: ctx, signals: workflow.GetSignalChannel(ctx, run.SignalCancel)}
+	r := &execution{input: input, requested: ctx}
 	info := workflow.GetInfo(ctx)
 	if info.ContinuedExecutionRunID != "" && carried.Payload() != nil {
 		var previous state
@@ -115,12 +134,16 @@ func (r *execution) update(ctx workflow.Context, report wire.Report) {
 		report.Hint = "start from a higher limit, or allow more growth with --retries and --memory-max"
 	}
 	a.Report = report
-	if r.wantsRetry() && r.retryIsFutile() {
+	if r.sequel().followsFailure() && r.retryIsFutile() {
 		a.lastOfAll = takesNewPath(ctx, sparesRetry)
 	}
 	r.status.Reported(a.Number, a.Ref, report, now(ctx))
-	if !a.hasVerdict() || a.hasWorkload() && !r.wantsRetry() {
+	if !a.hasVerdict() || a.hasWorkload() && r.sequel() == noSequel {
 		r.status.Show(report, now(ctx))
+	}
+	if !r.Started && !report.Memory.StartedAt.IsZero() {
+		r.Started = true
+		r.announce(ctx, run.EventStarted)
 	}
 }
 

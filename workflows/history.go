@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"slices"
+
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
@@ -16,11 +18,13 @@ const (
 	lastBytes  = 40 << 20
 )
 
-// historyIsLong reports whether to continue as new. A canceled run is about to end in any case.
+// historyIsLong reports whether to continue as new. A canceled run is about to end in any case,
+// and a notification's workflow must have started first.
 func (r *execution) historyIsLong(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
 	long := info.GetContinueAsNewSuggested() || info.GetCurrentHistoryLength() > maxEvents
-	if !long || r.canceled() {
+	notifying := slices.ContainsFunc(r.notifiers, func(started workflow.Future) bool { return !started.IsReady() })
+	if !long || notifying || r.canceled() {
 		return false
 	}
 	// The SDK cannot carry a cron schedule over, so such a run stays in its execution for as long as Temporal lets it.
@@ -39,6 +43,7 @@ func (r *execution) continueAsNewWith(ctx workflow.Context, input converter.RawV
 	if workflow.GetInfo(ctx).CronSchedule != "" && takesNewPath(ctx, keepsCron) {
 		r.status.Warn("this run outgrew its history, which has ended its cron schedule; use a Temporal Schedule instead")
 	}
+	r.interrupted(ctx) // a signal that is not taken in would be lost
 	r.publish(ctx)
 	forgetVanishedAttributes(ctx)
 	return workflow.NewContinueAsNewError(ctx, run.WorkflowType, input, wire.Compact(state{r.status.Save(), r.progress}))

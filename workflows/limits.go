@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"maps"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -12,18 +13,30 @@ import (
 const (
 	defaultStart    = run.Duration(30 * time.Minute)
 	defaultTeardown = run.Duration(15 * time.Minute)
+	// barredGrace is how long an attempt that is barred from some nodes may find no other, before the next tries those too.
+	barredGrace = run.Duration(30 * time.Second)
 )
 
-func limitsOf(spec run.Spec) wire.Limits {
-	return wire.Limits{
+// limits are those of the current attempt.
+func (r *execution) limits() wire.Limits {
+	spec := r.spec
+	limits := wire.Limits{
 		Queue:     orDefault(spec.Timeouts.Queue, 0),
 		Start:     orDefault(spec.Timeouts.Start, defaultStart),
-		Run:       orDefault(spec.Timeouts.Run, 0),
+		Run:       orDefault(spec.Timeouts.Run, 0) + r.Extended,
+		Stall:     orDefault(spec.Timeouts.Stall, 0),
 		SpareInit: spec.Timeouts.Start == nil,
 		Grace:     spec.Grace,
 
-		RetriesDisrupted: spec.Retry.Max > 0 && retriesOn(spec.Retry, run.ReasonDisrupted),
+		ProgressPattern:  spec.ProgressPattern,
+		RetriesDisrupted: spec.Retry.Disruptions > 0 || spec.Retry.Max > 0 && retriesOn(spec.Retry, run.ReasonDisrupted),
 	}
+	if r.Attempt.Ref.BarsNodes {
+		limits.Grace = map[run.Reason]run.Duration{}
+		maps.Copy(limits.Grace, spec.Grace) //workflowcheck:ignore the order of a copy does not matter
+		limits.Grace[run.ReasonUnschedulable] = barredGrace
+	}
+	return limits
 }
 
 func orDefault(d *run.Duration, fallback run.Duration) run.Duration {

@@ -11,23 +11,23 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-// awaitLostPods holds the next attempt back until the pods of the last are known to have stopped, since
-// two attempts must never run at once. It ends early at a cancel or at the queue timeout.
+// awaitLeftovers holds the next attempt back until the pods of the last are known to have stopped, since
+// two attempts must never run at once. It ends early at a cancel and, unless the run was paused, at the queue timeout.
 //
-// Kubernetes removes such a pod when its node returns, is deleted or is tainted out-of-service.
-func (r *execution) awaitLostPods(ctx workflow.Context) {
+// Kubernetes removes a lost pod when its node returns, is deleted or is tainted out-of-service.
+func (r *execution) awaitLeftovers(ctx workflow.Context) {
 	a := r.Attempt
 	in := r.teardownInput(ctx)
 	in.AwaitLost = true
 	in.LastWords = false
 	in.Timeout = 0
 	r.Queued = max(r.Queued, a.Report.Memory.Queued)
-	if limit := limitsOf(r.spec).Queue; limit > 0 {
+	if limit := r.limits().Queue; limit > 0 && a.sequel != afterPause {
 		in.Timeout = max(limit-r.Queued, run.Duration(time.Second))
 	}
 	r.status.Show(wire.Report{Phase: run.Queued, Pods: a.Report.Pods, Cause: wire.Cause{
 		Reason: run.ReasonWaitingForRetry,
-		Message: fmt.Sprintf("attempt %d starts once %s is known to have stopped; the last failed with %s: %s",
+		Message: fmt.Sprintf("attempt %d starts once %s is known to have stopped; the last ended as %s: %s",
 			a.Number+1, strings.Join(r.status.Status().Teardown.Remaining, ", "), a.Report.Reason, a.Report.Message),
 		Hint: "if the node is off, delete it or taint it out-of-service; --abandon-lost-pods retries without that proof",
 	}}, now(ctx))
@@ -36,8 +36,10 @@ func (r *execution) awaitLostPods(ctx workflow.Context) {
 	waiting, stop := workflow.WithCancel(ctx)
 	defer stop()
 	gone := r.start(waiting, wire.Teardown, "wait for the lost pods of "+a.Ref.Name, in)
-	r.waitUnlessCanceled(ctx, gone)
-	r.Queued += run.Duration(now(ctx).Sub(began))
+	r.waitUntil(ctx, gone.IsReady)
+	if a.sequel != afterPause {
+		r.Queued += run.Duration(now(ctx).Sub(began))
+	}
 	var result wire.TeardownResult
 	if gone.IsReady() && gone.Get(ctx, &result) == nil {
 		r.status.ToreDown(result.Teardown)

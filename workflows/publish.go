@@ -24,7 +24,8 @@ func (r *execution) publish(ctx workflow.Context) {
 }
 
 func (r *execution) publishMemo(ctx workflow.Context, s run.Status) {
-	text, err := json.Marshal(s) //workflowcheck:ignore maps are written in key order
+	// Usage alone is no reason to write: readers count it up themselves.
+	text, err := json.Marshal(runstatus.WithoutUsage(s)) //workflowcheck:ignore maps are written in key order
 	if err != nil || string(text) == r.published {
 		return
 	}

@@ -9,10 +9,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/runtender/runtender/internal/signalorder"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/workflows"
@@ -22,7 +24,8 @@ func replay(t *testing.T, text []byte) error {
 	t.Helper()
 	history, err := client.HistoryFromJSON(bytes.NewReader(text), client.HistoryJSONOptions{})
 	require.NoError(t, err)
-	replayer := worker.NewWorkflowReplayer()
+	replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{Interceptors: []interceptor.WorkerInterceptor{&signalorder.Interceptor{}}})
+	require.NoError(t, err)
 	replayer.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: run.WorkflowType})
 	replayer.RegisterWorkflowWithOptions(workflows.Execute, workflow.RegisterOptions{Name: "parent"})
 	return replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history)

@@ -3,12 +3,9 @@ package workflows
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -17,54 +14,47 @@ import (
 const (
 	defaultBackoff = run.Duration(30 * time.Second)
 	maxBackoff     = 5 * time.Minute
-	mebibyte       = 1 << 20
+	// freeBackoff comes before an attempt that spends no retry.
+	freeBackoff = time.Second
 )
-
-// wantsRetry reports whether the attempt's verdict is one that the spec has another attempt for.
-func (r *execution) wantsRetry() bool {
-	policy := r.spec.Retry
-	verdict := r.Attempt.Report
-	manifestWasRead := r.Attempt.Ref.Name != ""
-	if verdict.Phase != run.Failed || r.Attempt.Number > policy.Max || !manifestWasRead || r.Attempt.lastOfAll || r.canceled() {
-		return false
-	}
-	if killed := verdict.Killed.Bytes; verdict.Reason == run.ReasonOOMKilled && policy.MemoryFactor > 1 && killed > 0 {
-		return grow(killed, policy) > killed // at the cap, it would only die again
-	}
-	return retriesOn(policy, verdict.Reason)
-}
-
-func retriesOn(policy run.Retry, reason run.Reason) bool {
-	if len(policy.On) == 0 {
-		return reason == run.ReasonDisrupted || reason == run.ReasonExitError
-	}
-	return slices.Contains(policy.On, reason)
-}
-
-// retryIsFutile reports whether the manifest forbids another attempt, or the namespace the memory that it would need.
-func (r *execution) retryIsFutile() bool {
-	verdict := r.Attempt.Report
-	return verdict.Fatal || r.spec.Retry.MemoryFactor > 1 && atCeiling(verdict.Killed)
-}
-
-func atCeiling(killed wire.Killed) bool { return killed.Max > 0 && killed.Bytes >= killed.Max }
 
 // showVerdict shows the attempt's verdict as the run's, unless another attempt is to follow.
 func (r *execution) showVerdict(ctx workflow.Context) {
-	a := r.Attempt
+	a := &r.Attempt
 	r.status.Warn(a.Report.Warnings...)
-	if r.finished() || !r.wantsRetry() {
-		r.status.Show(a.Report, now(ctx))
-		return
+	if !r.finished() {
+		a.sequel = r.sequel()
 	}
-	r.status.Show(wire.Report{Phase: run.Pending, Since: a.Report.Since, Pods: a.Report.Pods, Cause: wire.Cause{
-		Reason: run.ReasonWaitingForRetry,
-		Message: fmt.Sprintf("attempt %d of %d starts after a pause of %s; the last failed with %s: %s",
-			a.Number+1, r.spec.Retry.Max+1, run.Duration(r.backoff()), a.Report.Reason, a.Report.Message),
-	}}, now(ctx))
+	shown := wire.Report{Phase: run.Pending, Since: a.Report.Since, Pods: a.Report.Pods}
+	switch a.sequel {
+	case noSequel:
+		shown = a.Report
+	case afterPause:
+		shown.Phase = cmp.Or(a.Report.Memory.Phase, run.Pending)
+		shown.Message = fmt.Sprintf("pausing: %s %s is being stopped", a.Ref.Kind, a.Ref.Name)
+	default:
+		shown.Reason = run.ReasonWaitingForRetry
+		shown.Message = fmt.Sprintf("%s; the last failed with %s: %s", r.describeNextAttempt(), a.Report.Reason, a.Report.Message)
+	}
+	r.status.Show(shown, now(ctx))
+	if a.Report.Reason == run.ReasonStalled {
+		r.announce(ctx, run.EventStalled)
+	}
 }
 
-// retryOrFinish pauses and sets up the next attempt, if the run has not finished.
+func (r *execution) describeNextAttempt() string {
+	policy := r.spec.Retry
+	switch next := r.Attempt.Number + 1; r.Attempt.sequel {
+	case afterDisruption:
+		return fmt.Sprintf("attempt %d starts now, after disruption %d of at most %d", next, r.Disruptions+1, policy.Disruptions)
+	case afterBarredNodes:
+		return fmt.Sprintf("attempt %d starts now, and may use the avoided nodes", next)
+	default:
+		return fmt.Sprintf("attempt %d of %d starts after a pause of %s", next, min(policy.Max+1+r.Free, run.MaxAttempts), run.Duration(r.backoff()))
+	}
+}
+
+// retryOrFinish waits and sets up the next attempt, if the run has not finished.
 // If the last attempt might still run, the run ends instead.
 func (r *execution) retryOrFinish(ctx workflow.Context) {
 	if r.finished() {
@@ -72,59 +62,84 @@ func (r *execution) retryOrFinish(ctx workflow.Context) {
 	}
 	last := r.Attempt
 	abandons := last.leftLostPods && r.spec.Retry.AbandonLostPods
-	if last.leftLostPods && !abandons {
-		r.awaitLostPods(ctx)
-	}
-	teardown := r.status.Status().Teardown
-	leftRunning := teardown.State == run.TeardownSkipped && !last.Report.Finished && len(teardown.Remaining) > 0
-	canceledMeanwhile := last.leftLostPods && r.canceled()
-	if (leftRunning || teardown.State == run.TeardownIncomplete) && !abandons && !canceledMeanwhile {
+	if !abandons && !r.lastHasStopped(ctx) {
 		r.status.Warn(fmt.Sprintf("there is no attempt %d, because %s %s may still run", last.Number+1, last.Ref.Kind, last.Ref.Name))
 		r.status.Show(last.Report, now(ctx))
 		return
 	}
 
+	teardown := r.status.Status().Teardown
 	r.status.Retrying()
-	r.sleep(ctx, r.backoff(), "pause before the next attempt")
+	r.awaitNextAttempt(ctx)
 	if r.canceled() {
 		r.status.ToreDown(teardown)
 		r.status.Show(wire.Report{Phase: run.Canceled, Cause: r.cancelCause(), Pods: last.Report.Pods}, now(ctx))
 		return
 	}
-
 	if abandons {
 		r.abandon(teardown.Remaining)
 	}
 	if teardown.State == run.TeardownRetained {
 		r.Kept = append(r.Kept, keptAttempt{Ref: last.Ref, AwaitsStore: last.awaitsStore})
 	}
-	r.growMemory(last.Report.Killed)
-	r.Queued = max(r.Queued, last.Report.Memory.Queued)
-	r.Attempt = attempt{Number: last.Number + 1, Report: wire.Report{Phase: run.Pending, Since: now(ctx)}}
-	r.status.NextAttempt()
+	r.beginNextAttempt(ctx)
 }
 
-// backoff is the pause after the current attempt.
-func (r *execution) backoff() time.Duration {
-	return doubled(time.Duration(orDefault(r.spec.Retry.Backoff, defaultBackoff)), r.Attempt.Number-1, maxBackoff)
+// lastHasStopped reports whether nothing of the attempt can run any more, or the run was canceled while it waited for that.
+func (r *execution) lastHasStopped(ctx workflow.Context) bool {
+	last := r.Attempt
+	incomplete := func() bool { return r.status.Status().Teardown.State == run.TeardownIncomplete }
+	if last.leftLostPods || last.sequel == afterPause && incomplete() {
+		r.awaitLeftovers(ctx)
+		if r.canceled() {
+			return true
+		}
+	}
+	teardown := r.status.Status().Teardown
+	leftRunning := teardown.State == run.TeardownSkipped && !last.Report.Finished && len(teardown.Remaining) > 0
+	return !leftRunning && !incomplete()
 }
 
-func (r *execution) growMemory(killed wire.Killed) {
-	if killed.Bytes <= 0 || r.spec.Retry.MemoryFactor <= 1 {
+func (r *execution) awaitNextAttempt(ctx workflow.Context) {
+	last := r.Attempt
+	if last.sequel.followsFailure() {
+		if r.spec.Retry.AvoidFailedNodes && last.Report.Reason != run.ReasonDisrupted { // a pod that is evicted is no culprit
+			r.status.Avoid(last.Report.Node)
+		}
+		if !r.canceled() {
+			r.announce(ctx, run.EventRetrying)
+		}
+	}
+	if r.interrupted(ctx); r.Paused || last.sequel == afterPause {
+		r.holdWhilePaused(ctx)
 		return
 	}
-	if r.Grown == nil {
-		r.Grown = map[string]int64{}
-	}
-	grown := grow(killed.Bytes, r.spec.Retry)
-	r.Grown[killed.Template] = min(grown, cmp.Or(killed.Max, grown))
+	r.sleep(ctx, r.backoff(), "pause before the next attempt")
 }
 
-// grow returns the memory for a killed container's next attempt, in whole MiB.
-func grow(bytes int64, policy run.Retry) int64 {
-	grown := int64(min(math.Ceil(float64(bytes)*max(policy.MemoryFactor, 1)/mebibyte), 1<<40)) * mebibyte
-	if limit, err := resource.ParseQuantity(policy.MemoryMax); err == nil {
-		grown = min(grown, limit.Value())
+// backoff is the wait after the current attempt.
+func (r *execution) backoff() time.Duration {
+	if r.Attempt.sequel != afterFailure {
+		return freeBackoff
 	}
-	return max(grown, bytes)
+	return doubled(time.Duration(orDefault(r.spec.Retry.Backoff, defaultBackoff)), r.retriesSpent(), maxBackoff)
+}
+
+func (r *execution) beginNextAttempt(ctx workflow.Context) {
+	last := r.Attempt
+	r.growMemory(last.Report.Killed)
+	r.Queued = max(r.Queued, last.Report.Memory.Queued)
+	switch last.sequel {
+	case afterFailure:
+		r.Ran = 0
+	case afterDisruption:
+		r.Ran = 0
+		r.Free++
+		r.Disruptions++
+	default:
+		r.Free++
+		r.carryClocks(last.Report)
+	}
+	r.Attempt = attempt{Number: last.Number + 1, Report: wire.Report{Phase: run.Pending, Since: now(ctx)}, AnyNode: last.sequel == afterBarredNodes}
+	r.status.NextAttempt()
 }

@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/runtender/runtender/internal/notification"
 	"github.com/runtender/runtender/run"
 )
 
@@ -40,6 +41,7 @@ func Run(ctx workflow.Context, input, carried converter.RawValue) (run.Status, e
 	}
 	r.status.Settle()
 	r.record(ctx)
+	r.notify(ctx, notification.OfOutcome(r.status.Status()))
 	return r.close(ctx)
 }
 
@@ -48,7 +50,8 @@ func (r *execution) finished() bool { return r.status.Status().Phase.Final() }
 // close gives the status to every kind of ending, so that reading a closed run needs no worker.
 func (r *execution) close(ctx workflow.Context) (run.Status, error) {
 	r.publish(ctx)
-	r.takeSignals() // the SDK would warn of a late one
+	r.awaitNotifiers(ctx)
+	r.dropSignals(ctx)
 	switch s := r.status.Status(); s.Phase {
 	case run.Succeeded:
 		return s, nil

@@ -15,12 +15,15 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 	"pgregory.net/rapid"
 
+	"github.com/runtender/runtender/internal/signalorder"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/workflows"
@@ -41,6 +44,8 @@ type play struct {
 	mu        sync.Mutex
 	steps     []string
 	submitted []wire.SubmitInput
+	awaited   []wire.AwaitInput
+	delivered []wire.Notification
 }
 
 func newPlay(reports ...wire.Report) *play {
@@ -50,6 +55,8 @@ func newPlay(reports ...wire.Report) *play {
 	p.cancel = p.CancelWorkflow
 	p.SetTestTimeout(time.Minute)
 	p.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: run.WorkflowType})
+	p.RegisterWorkflowWithOptions(p.deliver, workflow.RegisterOptions{Name: wire.NotifyWorkflow})
+	p.SetWorkerOptions(worker.Options{Interceptors: []interceptor.WorkerInterceptor{&signalorder.Interceptor{}}})
 	for name, step := range map[string]any{wire.Submit: p.submit, wire.Await: p.await, wire.Capture: p.capture, wire.Teardown: p.teardown, wire.Record: p.record} {
 		p.RegisterActivityWithOptions(step, activity.RegisterOptions{Name: name})
 	}
@@ -67,6 +74,7 @@ func (p *play) submit(_ context.Context, in wire.SubmitInput) (wire.SubmitResult
 	p.submitted = append(p.submitted, in)
 	result := wire.SubmitResult{Report: wire.Report{Phase: run.Starting}, Ref: wire.Ref{
 		Kind: run.KindJob, Namespace: "ml", Logical: "train", Name: run.WorkloadName("train", in.RunID, in.Attempt), KeepFor: run.Duration(time.Hour),
+		BarsNodes: in.Avoid.Required,
 	}}
 	switch {
 	case len(p.submitted) <= p.silences:
@@ -81,13 +89,17 @@ func (p *play) submit(_ context.Context, in wire.SubmitInput) (wire.SubmitResult
 	return result, nil
 }
 
-func (p *play) await(context.Context, wire.AwaitInput) (result wire.AwaitResult, _ error) {
+func (p *play) await(_ context.Context, in wire.AwaitInput) (result wire.AwaitResult, _ error) {
 	defer p.step("await")()
+	p.awaited = append(p.awaited, in)
 	if len(p.reports) == 0 {
 		p.cancel()
 		return result, activity.ErrResultPending
 	}
 	result.Report, p.reports = p.reports[0], p.reports[1:]
+	if result.Report.Phase == "" { // it stands for a long wait
+		return result, activity.ErrResultPending
+	}
 	result.Evidence.Tails = []run.LogTail{{Text: "last words"}}
 	return result, nil
 }
@@ -115,6 +127,15 @@ func (p *play) teardown(_ context.Context, in wire.TeardownInput) (wire.Teardown
 func (p *play) record(context.Context, wire.RecordInput) ([]string, error) {
 	defer p.step("record")()
 	return nil, nil
+}
+
+// deliver stands for a receiver that is down for a day. It ignores a notification that the run has waited for.
+func (p *play) deliver(ctx workflow.Context, n wire.Notification) error {
+	err := workflow.Sleep(ctx, 24*time.Hour)
+	if p.IsWorkflowCompleted() {
+		p.delivered = append(p.delivered, n)
+	}
+	return err
 }
 
 // finish runs to the close, and returns the status that the close carries.

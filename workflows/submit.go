@@ -17,17 +17,22 @@ const (
 	adoptPause     = 2 * time.Second
 )
 
-// submit goes on until the workload exists, is refused, or the run is canceled or out of time.
-// Its only error is the one that continues as new.
+// submit goes on until the workload exists, is refused, or the run is canceled or out of time. A paused run waits here,
+// unless it may have a workload. Its only error is the one that continues as new.
 func (r *execution) submit(ctx workflow.Context) error {
 	a := &r.Attempt
 	for !a.hasWorkload() && !a.hasVerdict() {
 		if r.historyIsLong(ctx) {
 			return r.continueAsNew(ctx)
 		}
-		if r.canceled() {
+		if r.interrupted(ctx) {
 			r.adopt(ctx)
-			return nil
+			if r.canceled() || !a.Absent || a.hasVerdict() {
+				return nil
+			}
+			r.holdWhilePaused(ctx)
+			a.Report = wire.Report{Phase: run.Pending, Since: now(ctx)}
+			continue
 		}
 		r.callSubmit(ctx, r.submitInput())
 		if !a.hasWorkload() && !a.hasVerdict() && a.Tries > 0 {
@@ -53,7 +58,7 @@ func (r *execution) pauseOrTimeOut(ctx workflow.Context) {
 // to any other. It is zero if that timeout is off.
 func (r *execution) submitDeadline() (time.Time, wire.Cause) {
 	report := r.Attempt.Report
-	limits := limitsOf(r.spec)
+	limits := r.limits()
 	switch {
 	case report.Phase == run.Queued && limits.Queue > 0:
 		return report.Since.Add(time.Duration(limits.Queue - r.Queued)), runstatus.QueueTimeout(limits.Queue, report.Message)
@@ -64,7 +69,7 @@ func (r *execution) submitDeadline() (time.Time, wire.Cause) {
 	}
 }
 
-// adopt learns, after a cancel, what a try that left no trace in the history did. It waits for the
+// adopt learns, after a cancel or a pause, what a try that left no trace in the history did. It waits for the
 // cluster on the teardown's time, since a workload that only the teardown finds goes without evidence.
 func (r *execution) adopt(ctx workflow.Context) {
 	a := &r.Attempt
@@ -87,6 +92,7 @@ func (r *execution) adopt(ctx workflow.Context) {
 func (r *execution) submitInput() wire.SubmitInput {
 	status := r.status.Status()
 	in := wire.SubmitInput{Spec: r.spec, RunID: status.ID, Owner: status.Owner, Attempt: r.Attempt.Number, Memory: r.Grown, Reset: r.Reset}
+	in.Avoid = wire.Avoid{Nodes: status.AvoidedNodes, Required: len(status.AvoidedNodes) > 0 && !r.Attempt.AnyNode}
 	in.Spec.Namespace = status.Namespace // once chosen, it does not follow a worker's default
 	return in
 }
@@ -116,7 +122,7 @@ func (r *execution) takeSubmitResult(ctx workflow.Context, result wire.SubmitRes
 	a.Unanswered = result.Unanswered
 	a.Tries++
 	r.Searchable = result.Searchable
-	r.status.Submitted(a.Number, a.Ref, r.spec.Results, now(ctx))
+	r.status.Submitted(a.Number, a.Ref, r.spec, now(ctx))
 	r.status.Warn(result.Report.Warnings...)
 
 	report := result.Report
@@ -129,5 +135,6 @@ func (r *execution) takeSubmitResult(ctx workflow.Context, result wire.SubmitRes
 		report.Since = a.Report.Since
 	}
 	report.Memory.Queued = r.Queued
+	report.Memory.Ran = r.Ran
 	r.update(ctx, report)
 }

@@ -14,6 +14,7 @@ const (
 	sparesRetry      = "spares-retry"
 	outlastsLostPods = "outlasts-lost-pods"
 	givesUpKept      = "gives-up-kept-attempt"
+	heedsSignal      = "heeds-signal"
 )
 
 // takesNewPath is false only in the replay of a history that came this way before the path existed.

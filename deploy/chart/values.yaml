@@ -78,6 +78,11 @@ store:
   # A ReadWriteMany claim to mount at /store, for file:///store.
   claim: ""
 
+notify:
+  # A Secret with the targets that runs may notify: the key NAME holds a URL, and NAME.secret what to sign with.
+  # Workers read it when they start.
+  secret: ""
+
 serviceAccount:
   create: true
   # Empty means the Deployment's name.

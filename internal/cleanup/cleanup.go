@@ -16,7 +16,7 @@ func Decide(ref wire.Ref, verdict wire.Report, policy run.Cleanup, now time.Time
 	until := verdict.Since.Add(time.Duration(ref.KeepFor))
 	worthKeeping := verdict.Phase == run.Failed && verdict.Finished && ref.KeepFor > 0 && until.After(now)
 	switch {
-	case verdict.Reason == run.ReasonSecretDenied, ref.UID == "":
+	case verdict.Reason == run.ReasonSecretDenied, verdict.Reason == run.ReasonPaused, ref.UID == "":
 		in.Goal = run.TeardownDeleted
 	case policy == run.CleanupNever:
 		in.Goal = run.TeardownSkipped

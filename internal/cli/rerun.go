@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/starter"
 )
 
 func (a *app) rerunCommand() *cobra.Command {
@@ -17,13 +21,15 @@ must still retain. The flags are those of run, and override what it had.
 
 ` + selectorHelp,
 		Example: `  runtender rerun train-k3x9q2m7ab
-  runtender rerun train --latest --env LEARNING_RATE=0.001 --retries 2`,
+  runtender rerun train --latest --env LEARNING_RATE=0.001 --retries 2
+  runtender rerun train --latest --resume`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			own, _ := splitAtDash(cmd, args)
 			return oneRun(cmd, own)
 		},
 	}
 	sel, l := a.latestFlag(cmd), newLaunch(cmd)
+	resume := cmd.Flags().Bool("resume", false, "use the earlier run's results folder, so that the new one finds its checkpoints")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		earlier, status, err := a.locator().Find(ctx, sel.query(args[0]))
@@ -39,8 +45,50 @@ must still retain. The flags are those of run, and override what it had.
 			return fmt.Errorf("the input of run %s: %w", status.WorkflowID, err)
 		}
 		spec.ID = ""
+		folderOf := cmp.Or(spec.ResumeFrom, status.ID)
+		spec.ResumeFrom = ""
+		if *resume {
+			if err := a.checkResumable(ctx, cmd, status, l.key); err != nil {
+				return err
+			}
+			spec.ResumeFrom = folderOf
+			spec.Namespace = status.Namespace
+		}
 		_, command := splitAtDash(cmd, args)
 		return a.launch(ctx, l, spec, "the manifest of "+status.WorkflowID, command)
 	}
 	return cmd
+}
+
+// checkResumable refuses a results folder that another run may still write to. With a key, that may be the run to join.
+func (a *app) checkResumable(ctx context.Context, cmd *cobra.Command, earlier run.Status, key string) error {
+	switch {
+	case cmd.Flags().Changed("results") || cmd.Flags().Changed("namespace"):
+		return exit.Usagef("--resume keeps the earlier run's results folder, so it cannot go with --results or --namespace")
+	case !earlier.Phase.Final() || earlier.Teardown.State == run.TeardownPending && earlier.Reason != run.ReasonTerminated:
+		return stillOpen(earlier)
+	case earlier.Results.PVC == "":
+		return exit.WithHint(fmt.Errorf("run %s has no results folder to resume from", earlier.WorkflowID), "start runs with --results PVC:PATH")
+	case len(earlier.Teardown.Remaining) > 0 || earlier.Teardown.State == run.TeardownPending:
+		a.print.Warnf("a pod of %s may still run, and write to the same folder", earlier.WorkflowID)
+	}
+	runs, err := a.conn.Runs(ctx)
+	if err != nil || key != "" {
+		return err
+	}
+	open := starter.Filter{Namespace: earlier.Namespace, Phases: []run.Phase{run.Pending, run.Queued, run.Starting, run.Running}}
+	for other, err := range runs.List(ctx, open) {
+		if err != nil {
+			return err
+		}
+		if other.Results == earlier.Results && other.ID != earlier.ID {
+			return stillOpen(other)
+		}
+	}
+	return nil
+}
+
+func stillOpen(s run.Status) error {
+	return exit.WithHint(fmt.Errorf("run %s is still open, and two runs must not write to one results folder", s.WorkflowID),
+		fmt.Sprintf("wait for it, or stop it with: runtender cancel %s", s.WorkflowID))
 }

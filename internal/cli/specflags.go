@@ -38,6 +38,14 @@ func newSpecFlags(cmd *cobra.Command) *specFlags {
 		"`KEY=VALUE` to add to the labels of every object; repeatable")
 	f.defineTimeouts()
 	f.defineRetry()
+	var notify []run.Notify // A repeated flag adds to itself, but replaces an earlier run's list.
+	define(f, "notify", "notify", func(text string) ([]run.Notify, error) {
+		var one run.Notify
+		err := one.UnmarshalText([]byte(text))
+		notify = append(notify, one)
+		return notify, err
+	}, func(s *run.Spec, all []run.Notify) { s.Notify = all },
+		"`NAME[:EVENTS]` of one of the worker's targets to tell of finished (the default), failed, retrying, stalled or started; repeatable")
 	define(f, "cleanup", "cleanup", parseText, func(s *run.Spec, v string) { s.Cleanup = run.Cleanup(v) },
 		"`POLICY` when an attempt ends: auto keeps a finished failure, always deletes, never leaves (default auto)")
 	completeFlag(cmd, "cleanup", string(run.CleanupAuto), string(run.CleanupAlways), string(run.CleanupNever))
@@ -63,6 +71,10 @@ func (f *specFlags) defineTimeouts() {
 		"longest `DURATION` from leaving the queue to running; 0 for none (default 30m)")
 	define(f, "run-timeout", "timeouts.run", parseDuration, func(s *run.Spec, d run.Duration) { s.Timeouts.Run = &d },
 		"longest `DURATION` running, for each attempt (default none)")
+	define(f, "stall-timeout", "timeouts.stall", parseDuration, func(s *run.Spec, d run.Duration) { s.Timeouts.Stall = &d },
+		"longest `DURATION` for which no container of a running attempt prints (default none)")
+	define(f, "progress-pattern", "progressPattern", parseText, func(s *run.Spec, v string) { s.ProgressPattern = v },
+		"`REGEX` that a line must match to count as progress; the status shows the last one")
 	define(f, "teardown-timeout", "timeouts.teardown", parseDuration, func(s *run.Spec, d run.Duration) { s.Timeouts.Teardown = &d },
 		"longest `DURATION` to wait for deleted objects to go; 0 for none (default 15m)")
 	define(f, "grace", "grace", parsePair(parseDuration), func(s *run.Spec, p pair[run.Duration]) { put(&s.Grace, run.Reason(p.key), p.value) },
@@ -79,7 +91,15 @@ func (f *specFlags) defineRetry() {
 		}
 		return on, nil
 	}, func(s *run.Spec, reasons []run.Reason) { s.Retry.On = reasons },
-		"`REASONS` to retry, separated by commas (default Disrupted,ExitError)")
+		"`REASONS` to retry, separated by commas (default Disrupted,ExitError,Stalled)")
+	define(f, "retry-on-exit", "retry.exitCodes", parseExitCodes(), func(s *run.Spec, codes run.ExitCodes) { s.Retry.ExitCodes = codes },
+		"the only exit `CODES` to retry, such as 42,128-143 (default all)")
+	define(f, "fail-on-exit", "retry.fatalExitCodes", parseExitCodes(), func(s *run.Spec, codes run.ExitCodes) { s.Retry.FatalExitCodes = codes },
+		"exit `CODES` never to retry, such as 2,64-78")
+	define(f, "max-disruptions", "retry.disruptions", parseInt, func(s *run.Spec, n int) { s.Retry.Disruptions = n },
+		"`NUMBER` of further attempts after a disruption, which then uses none of --retries (default 0)")
+	define(f, "avoid-failed-nodes", "retry.avoidFailedNodes", parseBool, func(s *run.Spec, on bool) { s.Retry.AvoidFailedNodes = on },
+		"keep later attempts off the nodes on which earlier ones failed, if others could hold them", toggle)
 	define(f, "retry-backoff", "retry.backoff", parseDuration, func(s *run.Spec, d run.Duration) { s.Retry.Backoff = &d },
 		"`DURATION` of the first pause between attempts, which doubles up to 5m (default 30s)")
 	define(f, "memory-factor", "retry.memoryFactor", parseFloat, func(s *run.Spec, x float64) { s.Retry.MemoryFactor = x },
@@ -167,6 +187,16 @@ func parseFloat(text string) (float64, error) {
 func parseDuration(text string) (run.Duration, error) {
 	d, err := time.ParseDuration(text)
 	return run.Duration(d), want(err, "a duration such as 90s, 15m or 36h")
+}
+
+// parseExitCodes returns the parser of one flag, which adds to itself when it is repeated.
+func parseExitCodes() func(string) (run.ExitCodes, error) {
+	var given []string
+	return func(text string) (codes run.ExitCodes, err error) {
+		given = append(given, text)
+		err = codes.UnmarshalText([]byte(strings.Join(given, ",")))
+		return codes, err
+	}
 }
 
 func parseResults(text string) (run.Results, error) {

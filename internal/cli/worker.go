@@ -28,6 +28,7 @@ const cachedWorkflows = 500
 // workerFlags holds the flags that worker and dev share.
 type workerFlags struct {
 	options             worker.Options
+	notify              notifyFlags
 	listen              string
 	logFormat, logLevel string
 }
@@ -39,6 +40,7 @@ func newWorkerFlags(cmd *cobra.Command, logLevel string) *workerFlags {
 	flags.BoolVar(&f.options.AllNamespaces, "all-namespaces", false, "serve every Kubernetes namespace")
 	flags.StringSliceVar(&f.options.ServiceAccounts, "service-accounts", nil, "`NAMES` of the service accounts that runs may use (default any)")
 	flags.StringVar(&f.options.SecretPolicy, "secret-policy", "off", "`POLICY` for Secrets: off, or owned for only those labeled for the run")
+	f.notify.add(flags)
 	flags.DurationVar(&f.options.ReapInterval, "reap-interval", time.Minute, "`DURATION` between sweeps for what no workflow can clean up")
 	flags.StringVar(&f.listen, "listen", "", "`ADDRESS` on which to serve /healthz, /readyz and /metrics (default none)")
 	flags.StringVar(&f.logFormat, "log-format", "text", "`FORMAT` of the log: text or json")
@@ -83,11 +85,14 @@ func (a *app) prepareWorker(f *workerFlags, temporal client.Options) (func(conte
 	if err != nil {
 		return nil, err
 	}
+	options := f.options
+	if options.NotifyTargets, options.NotifySecrets, err = f.notify.read(); err != nil {
+		return nil, err
+	}
 	config, namespace, err := a.conn.KubeConfig()
 	if err != nil {
 		return nil, err
 	}
-	options := f.options
 	options.Kubernetes = config
 	options.Logger = logger
 	options.Store = a.conn.StoreURL

@@ -77,6 +77,13 @@ func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) 
 		}
 	}
 
+	// This comes first because the objects are all that brings the reaper back to a run.
+	if isTheRuns && endsRun && c.Notify != nil {
+		if err := c.Notify(ctx, status); err != nil {
+			return Result{}, err
+		}
+	}
+
 	teardown, teardownErr := c.tearDownAll(ctx, request)
 	if isTheRuns && last.Ref.Attempt >= len(status.Attempts) {
 		status = runstatus.WithLastWords(status, teardown.LastWords)

@@ -54,6 +54,8 @@ type Closer struct {
 	Store Store
 	// RecordLater takes a record that the store did not, and sees that it gets there. It may be nil.
 	RecordLater func(ctx context.Context, status run.Status) error
+	// Notify sees that those who asked hear of a run's end, once however often it is called. It may be nil.
+	Notify func(ctx context.Context, status run.Status) error
 	// Announces reports whether an outcome in a namespace gets an Event.
 	Announces func(namespace string) bool
 	Metrics   *metrics.Metrics

@@ -55,6 +55,9 @@ func (c *Closer) Capture(ctx context.Context, in wire.CaptureInput, deadline tim
 			continue
 		}
 		result.Report = ownOutcome(seen.Reading, result.Report)
+		if in.WantsProgress {
+			result.Report.Memory.Meter = workload.Meter(view, in.Ref, result.Report.Memory.Meter, seen, time.Now().Round(0))
+		}
 		if in.Tail {
 			result.Evidence = c.Logs.Tail(ctx, in.Ref, logs.SourcesOf(seen, result.Report.Container))
 		}

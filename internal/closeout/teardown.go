@@ -118,7 +118,21 @@ func (t *teardown) result() wire.TeardownResult {
 	if t.in.Goal != run.TeardownSkipped {
 		result.CompletedAt = time.Now().UTC()
 	}
-	return wire.TeardownResult{Teardown: result}
+	return wire.TeardownResult{Teardown: result, StoppedAt: t.stoppedAt()}
+}
+
+func (t *teardown) stoppedAt() time.Time {
+	ref := t.in.Ref
+	if t.in.Idle || len(t.leftRunning) > 0 {
+		return time.Time{}
+	}
+	pods := diagnose.Filter(t.view.Departed(kind.Pods, ref.Namespace, ref.RunID), func(pod *corev1.Pod) bool {
+		return pod.Annotations[wire.AnnotationWorkload] == ref.Name
+	})
+	if slices.ContainsFunc(pods, diagnose.Active) {
+		return time.Time{}
+	}
+	return diagnose.ExitedAt(pods)
 }
 
 // watchesSuffice reports whether the commonest teardown can do without live reads: the workload

@@ -75,19 +75,39 @@ func lacks(node *corev1.Node, requests corev1.ResourceList, residents []*corev1.
 func (c Capacity) daemonsOn(node *corev1.Node) []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, set := range c.DaemonSets {
-		pod := &corev1.Pod{Spec: *set.Spec.Template.Spec.DeepCopy()}
-		// The API server makes a limit the request of a pod, but not of a template.
-		for i, container := range pod.Spec.Containers {
-			requests := corev1.ResourceList{}
-			maps.Copy(requests, container.Resources.Limits)
-			maps.Copy(requests, container.Resources.Requests)
-			pod.Spec.Containers[i].Resources.Requests = requests
-		}
-		if set.Status.CurrentNumberScheduled > 0 && suits(pod, node) {
+		if pod := PodFrom(set.Namespace, set.Spec.Template.Spec); set.Status.CurrentNumberScheduled > 0 && suits(pod, node) {
 			pods = append(pods, pod)
 		}
 	}
 	return pods
+}
+
+// PodFrom returns a likeness of the pods of a template. The API server makes a limit the request of a pod, but not of a template.
+func PodFrom(namespace string, template corev1.PodSpec) *corev1.Pod {
+	pod := &corev1.Pod{Spec: *template.DeepCopy()}
+	pod.Namespace = namespace
+	for i, container := range pod.Spec.Containers {
+		requests := corev1.ResourceList{}
+		maps.Copy(requests, container.Resources.Limits)
+		maps.Copy(requests, container.Resources.Requests)
+		pod.Spec.Containers[i].Resources.Requests = requests
+	}
+	return pod
+}
+
+// Holds reports whether the nodes could hold so many of a pod at once, if no other work ran there.
+func (c Capacity) Holds(pod *corev1.Pod, count int) bool {
+	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	volumes := c.volumesOf(pod)
+	for _, node := range c.Nodes {
+		if node.Spec.Unschedulable || !suits(pod, node) || outOfReach(volumes, node) != nil {
+			continue
+		}
+		for residents := c.daemonsOn(node); count > 0 && lacks(node, requests, residents) == ""; count-- {
+			residents = append(residents, pod)
+		}
+	}
+	return count == 0
 }
 
 // volumesOf returns the volumes that are bound to a pod's claims.

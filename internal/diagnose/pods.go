@@ -116,6 +116,17 @@ func ExitedAt(pods []*corev1.Pod) (last time.Time) {
 	return last
 }
 
+// PlacedAt returns when a pod got its node, or zero if it has none.
+func PlacedAt(pod *corev1.Pod) time.Time {
+	if pod.Spec.NodeName == "" {
+		return time.Time{}
+	}
+	if placed := condition(pod, corev1.PodScheduled); placed.Status == corev1.ConditionTrue {
+		return placed.LastTransitionTime.Time
+	}
+	return pod.CreationTimestamp.Time
+}
+
 // ReadProgress notes how far the pods that have yet to start have come.
 func (r *Reading) ReadProgress(s Surroundings, pods []*corev1.Pod) {
 	for _, pod := range pods {

@@ -110,6 +110,15 @@ func facts(s run.Status, now time.Time) [][]string {
 	}
 	add("Labels", strings.Join(labels, ", "))
 	add("Progress", runstatus.DescribeProgress(s.Progress))
+	if s.LastProgress != "" {
+		add("Last progress", fmt.Sprintf("%s (%s ago)", s.LastProgress, age(s.LastProgressAt, now)))
+	}
+	add("Usage", runstatus.DescribeUsage(s.Usage))
+	if s.RunTimeout > 0 {
+		add("Run timeout", s.RunTimeout.String())
+	}
+	add("Avoided nodes", strings.Join(s.AvoidedNodes, ", "))
+	add("Notifies", runstatus.DescribeNotify(s.Notify))
 	if s.ExitCode != nil {
 		add("Exit code", fmt.Sprint(*s.ExitCode))
 	}

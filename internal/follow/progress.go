@@ -46,10 +46,11 @@ type Follower struct {
 // Run shows a run's progress until it closes or the user detaches. Its logs go to logsTo, unless that is nil.
 func (f Follower) Run(ctx context.Context, handle *starter.Run, logsTo io.Writer) (run.Status, error) {
 	var logStream *stream
-	final, err := f.narrate(ctx, handle, run.Status{Phase: run.Pending}, func(s run.Status) {
+	final, err := f.narrate(ctx, handle, run.Status{Phase: run.Pending}, func(s run.Status) bool {
 		if logsTo != nil && logStream == nil && len(s.Attempts) > 0 && s.Namespace != "" {
 			logStream = f.startStream(ctx, handle, s.Kind, logsTo)
 		}
+		return false
 	})
 	if errors.Is(err, context.Canceled) {
 		f.Print.Warnf("detached; the run goes on\nfollow it:  runtender logs -f %[1]s\nstop it:    runtender cancel %[1]s", handle.Snapshot().WorkflowID)
@@ -62,11 +63,16 @@ func (f Follower) Run(ctx context.Context, handle *starter.Run, logsTo io.Writer
 
 // Changes shows what changes in a run from now on, until it closes.
 func (f Follower) Changes(ctx context.Context, handle *starter.Run) (run.Status, error) {
-	return f.narrate(ctx, handle, handle.Snapshot(), func(run.Status) {})
+	return f.Until(ctx, handle, func(run.Status) bool { return false })
 }
 
-// narrate shows each change from the known status on, and tells changed of it, until the run closes.
-func (f Follower) narrate(ctx context.Context, handle *starter.Run, known run.Status, changed func(run.Status)) (run.Status, error) {
+// Until shows what changes in a run from now on, until it meets a condition or closes.
+func (f Follower) Until(ctx context.Context, handle *starter.Run, met func(run.Status) bool) (run.Status, error) {
+	return f.narrate(ctx, handle, handle.Snapshot(), met)
+}
+
+// narrate shows each change from the known status on, and tells enough of it, until that returns true or the run closes.
+func (f Follower) narrate(ctx context.Context, handle *starter.Run, known run.Status, enough func(run.Status) bool) (run.Status, error) {
 	p := &progress{Follower: f, warned: map[string]bool{}, last: known, changed: time.Now()}
 	watchCtx, stopWatching := context.WithCancel(ctx)
 	var watchdog sync.WaitGroup
@@ -79,7 +85,9 @@ func (f Follower) narrate(ctx context.Context, handle *starter.Run, known run.St
 			return run.Status{}, err
 		}
 		p.show(status)
-		changed(status)
+		if enough(status) {
+			break
+		}
 	}
 	return p.last, nil
 }

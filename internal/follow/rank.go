@@ -50,7 +50,7 @@ func onceSubmitted(ctx context.Context, handle *starter.Run, status run.Status) 
 
 // hasRank tries the name of every attempt, since one that is being followed may not be in the status yet.
 func hasRank(status run.Status, pod string, want int) bool {
-	for attempt := 1; attempt <= run.MaxRetries+1; attempt++ {
+	for attempt := 1; attempt <= run.MaxAttempts; attempt++ {
 		workload := ids.Sibling(status.Attempts[0].Workload, 1, attempt)
 		if rank, ranked := ids.Rank(status.Ranks, workload, pod); ranked && rank == want {
 			return true

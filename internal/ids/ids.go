@@ -3,7 +3,9 @@
 package ids
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"path"
 	"strconv"
 	"strings"
 
@@ -17,7 +19,7 @@ const DryRun = "0000000000"
 
 // The bounds of a workload's name. Each leaves room for "-<run ID>-<attempt>" after the logical name.
 const (
-	suffixLength = len("-" + DryRun + "-20")
+	suffixLength = len("-" + DryRun + "-99")
 	// MinWorkloadName keeps one letter of the logical name.
 	MinWorkloadName = suffixLength + 1
 	// MaxWorkloadName is the most that [run.WorkloadName] returns.
@@ -66,4 +68,9 @@ func Sibling(name string, attempt, other int) string {
 		name += "-" + strconv.Itoa(other)
 	}
 	return name
+}
+
+// ResultsFolder returns the folder of its claim in which a run keeps its files.
+func ResultsFolder(spec run.Spec, runID string) string {
+	return path.Join("/", spec.Results.Path, cmp.Or(spec.ResumeFrom, runID))[1:]
 }

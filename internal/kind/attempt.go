@@ -39,6 +39,9 @@ type Attempt struct {
 // Cleanup is the run's policy.
 func (a *Attempt) Cleanup() run.Cleanup { return cmp.Or(a.Spec.Cleanup, run.CleanupAuto) }
 
+// Retries reports whether the run answers a failure with another attempt, so that the workload need not.
+func (a *Attempt) Retries() bool { return a.Spec.Retry.Max > 0 || a.Spec.Retry.Disruptions > 0 }
+
 // Identity returns the labels that this attempt's pods have and no others do.
 func (a *Attempt) Identity() map[string]string {
 	return map[string]string{

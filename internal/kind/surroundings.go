@@ -35,7 +35,7 @@ func Surround(ctx context.Context, r object.Reader, k Objects, ref wire.Ref, pod
 		Pods:     pods,
 		Departed: onlyOwn(k, ref, r.Departed(Pods, ref.Namespace, ref.RunID)),
 		Events:   map[types.UID][]*corev1.Event{},
-		Capacity: readCapacity(ctx, r, diagnose.Filter(pods, diagnose.Declined)),
+		Capacity: ReadCapacity(ctx, r, diagnose.Filter(pods, diagnose.Declined)),
 		Hosts:    Hosts(ctx, r, pods),
 	}
 	addEvents := func(from object.Source[corev1.Event], subject metav1.Object) {
@@ -55,15 +55,16 @@ func Surround(ctx context.Context, r object.Reader, k Objects, ref wire.Ref, pod
 	return s
 }
 
-func readCapacity(ctx context.Context, r object.Reader, declined []*corev1.Pod) (c diagnose.Capacity) {
-	if len(declined) > 0 {
+// ReadCapacity reads what decides whether some pods could get a node. It is empty if the nodes cannot be read.
+func ReadCapacity(ctx context.Context, r object.Reader, pods []*corev1.Pod) (c diagnose.Capacity) {
+	if len(pods) > 0 {
 		c.Nodes, _ = nodes.List(ctx, r, metav1.NamespaceAll, object.Everything)
 	}
 	if len(c.Nodes) == 0 {
 		return c
 	}
 	c.DaemonSets, _ = daemonSets.List(ctx, r, metav1.NamespaceAll, object.Everything)
-	if slices.ContainsFunc(declined, func(pod *corev1.Pod) bool { return len(diagnose.Claims(pod)) > 0 }) {
+	if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return len(diagnose.Claims(pod)) > 0 }) {
 		c.Volumes, _ = volumes.List(ctx, r, metav1.NamespaceAll, object.Everything)
 	}
 	return c

@@ -18,7 +18,7 @@ import (
 
 // What one worker may have open at a time.
 const (
-	maxArchiveStreams = 10_000 // running containers that are followed into the store
+	maxArchiveStreams = 10_000 // running containers that are followed into the store, and as many for their progress
 	maxGoingStreams   = 64     // and besides, those of pods that are going
 	maxArchiveReads   = 16     // reads into the store that do not follow
 	maxTailStreams    = 256
@@ -39,13 +39,13 @@ const (
 // Keeper makes the logs of a worker's runs outlive their pods. It is safe for concurrent use.
 //
 // With no store it makes no request and runs no goroutine for an attempt until a container fails,
-// a pod starts to go, or Tail is called.
+// a pod starts to go, or its tails or its progress are asked for.
 type Keeper struct {
-	store           *store.Store
-	log             *slog.Logger
-	tails, archives *pool
-	working         sync.WaitGroup
-	buffered        atomic.Int64
+	store                     *store.Store
+	log                       *slog.Logger
+	tails, archives, progress *pool
+	working                   sync.WaitGroup
+	buffered                  atomic.Int64
 
 	mu       sync.Mutex
 	attempts map[attemptKey]*attempt
@@ -73,6 +73,7 @@ type attempt struct {
 
 	tails    []*tail // the earliest first
 	archives map[wire.Container]*archive
+	progress map[wire.Container]*progressSink
 	driver   *kind.Driver // the last one seen
 }
 
@@ -83,6 +84,10 @@ func NewKeeper(client kubernetes.Interface, s *store.Store, log *slog.Logger) *K
 	k.archives = &pool{
 		client: client, working: &k.working, poll: driverPoll, wary: true, pace: newPace(),
 		slots: newSlots(maxArchiveReads, maxArchiveStreams, maxGoingStreams),
+	}
+	k.progress = &pool{
+		client: client, working: &k.working, poll: driverPoll, pace: newPace(),
+		slots: newSlots(maxTailReads, maxArchiveStreams, maxGoingStreams),
 	}
 	return k
 }

@@ -1,8 +1,8 @@
 // Package logs reads the logs of a run's containers, and makes them outlive their pods.
 //
 // A follower copies one log into a sink, through restarts and broken streams, with no gap or
-// repeat. There are three sinks: a tail for the status, an archive in the store, and a printer
-// for the command line. The [Keeper] runs the first two for a worker, the [Viewer] the last.
+// repeat. There are four sinks: a tail for the status, an archive in the store, a note of progress, and a
+// printer for the command line. The [Keeper] runs the first three for a worker, the [Viewer] the last.
 package logs
 
 import (

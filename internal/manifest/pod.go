@@ -2,11 +2,10 @@ package manifest
 
 import (
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/ids"
 	"github.com/runtender/runtender/internal/kind"
 )
 
@@ -15,7 +14,7 @@ const (
 	resultsVolume = "runtender-results"
 )
 
-// adaptPod gives a pod template the run's environment, results folder and memory.
+// adaptPod gives a pod template the run's environment, results folder, memory and nodes to avoid.
 func (r *rendering) adaptPod(t kind.Template) {
 	if r.Spec.Results.PVC != "" && !t.Auxiliary {
 		r.mountResults(t)
@@ -24,6 +23,7 @@ func (r *rendering) adaptPod(t kind.Template) {
 		setEnv(t.Setting(container, "env"), r.Env)
 	}
 	growMemory(t, r.attempt.Memory)
+	avoidNodes(t, r.attempt.Avoid)
 }
 
 // setEnv puts variables first, because $(NAME) in a value sees only those above it.
@@ -52,7 +52,7 @@ func (r *rendering) mountResults(t kind.Template) {
 	} else {
 		volumes.PutNamed(map[string]any{"name": volume, "persistentVolumeClaim": map[string]any{"claimName": r.Spec.Results.PVC}})
 	}
-	folder := strings.TrimPrefix(path.Join(r.Spec.Results.Path, r.Ref.RunID), "/")
+	folder := ids.ResultsFolder(r.Spec, r.Ref.RunID)
 	for _, container := range t.Containers() {
 		list := []any{map[string]any{"name": volume, "mountPath": resultsMount, "subPath": folder}}
 		for _, mount := range container.At("volumeMounts").Items() {

@@ -40,6 +40,7 @@ type Attempt struct {
 	// Memory gives containers, by [wire.Killed.Template], a new memory limit in bytes. The request
 	// grows alike; where there is no limit, this is the new request.
 	Memory map[string]int64
+	Avoid  wire.Avoid
 }
 
 // Objects are what an attempt creates.
@@ -94,7 +95,7 @@ func (m *Manifest) Render(a Attempt) (*Objects, error) {
 func (m *Manifest) newRendering(a Attempt) *rendering {
 	ref := wire.Ref{
 		Kind: m.Kind(), Namespace: a.Namespace, Name: m.WorkloadName(a.RunID, a.Number),
-		Logical: m.Name(), RunID: a.RunID, Attempt: a.Number, Owner: a.Owner, KeepFor: defaultKeepFor,
+		Logical: m.Name(), RunID: a.RunID, Attempt: a.Number, Owner: a.Owner, KeepFor: defaultKeepFor, BarsNodes: a.Avoid.Required,
 	}
 	if m.spec.KeepFor != nil {
 		ref.KeepFor = *m.spec.KeepFor

@@ -1,5 +1,5 @@
-// Package metrics defines runtender's Prometheus metrics. Every label takes its values from the
-// code, never from a run's input, so each set is closed.
+// Package metrics defines runtender's Prometheus metrics. Every label takes its values from the code
+// or from what the nodes offer, never from a run's input, so each set is closed.
 package metrics
 
 import (
@@ -15,7 +15,7 @@ import (
 
 // Metrics is safe for concurrent use.
 type Metrics struct {
-	runs, teardowns, actions, sweeps *prometheus.CounterVec
+	runs, teardowns, actions, sweeps, usage, notifications *prometheus.CounterVec
 
 	active, reachable  *prometheus.GaugeVec
 	unknown, unwatched prometheus.Gauge
@@ -41,14 +41,16 @@ func New(registry prometheus.Registerer) (*Metrics, error) {
 		return h
 	}
 	m := &Metrics{
-		runs:      counter("runtender_runs_total", "Runs that ended.", "kind", "phase", "reason"),
-		teardowns: counter("runtender_teardowns_total", "Teardowns of attempts, by how they ended.", "state"),
-		actions:   counter("runtender_reaper_actions_total", "What the reaper did.", "action", "result"),
-		sweeps:    counter("runtender_reaper_sweeps_total", "Sweeps of the reaper.", "result"),
-		active:    prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_active_runs", Help: "Runs that this worker is watching."}, []string{"kind"}),
-		reachable: prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_dependency_up", Help: "Whether Temporal and the API server answer this worker."}, []string{"dependency"}),
-		unknown:   prometheus.NewGauge(prometheus.GaugeOpts{Name: "runtender_unknown_workloads", Help: "Unfinished workloads whose run Temporal does not know."}),
-		unwatched: prometheus.NewGauge(prometheus.GaugeOpts{Name: "runtender_unwatched_runs", Help: "Open runs that no worker watches, among those that this worker audits."}),
+		runs:          counter("runtender_runs_total", "Runs that ended.", "kind", "phase", "reason"),
+		teardowns:     counter("runtender_teardowns_total", "Teardowns of attempts, by how they ended.", "state"),
+		actions:       counter("runtender_reaper_actions_total", "What the reaper did.", "action", "result"),
+		sweeps:        counter("runtender_reaper_sweeps_total", "Sweeps of the reaper.", "result"),
+		usage:         counter("runtender_resource_hours_total", "What the runs that ended had requested, times the hours for which they had it.", "resource"), //nolint:promlinter // The amounts are those of the status.
+		notifications: counter("runtender_notifications_total", "Tries to deliver a notification.", "result"),
+		active:        prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_active_runs", Help: "Runs that this worker is watching."}, []string{"kind"}),
+		reachable:     prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_dependency_up", Help: "Whether Temporal and the API server answer this worker."}, []string{"dependency"}),
+		unknown:       prometheus.NewGauge(prometheus.GaugeOpts{Name: "runtender_unknown_workloads", Help: "Unfinished workloads whose run Temporal does not know."}),
+		unwatched:     prometheus.NewGauge(prometheus.GaugeOpts{Name: "runtender_unwatched_runs", Help: "Open runs that no worker watches, among those that this worker audits."}),
 		durations: map[run.Phase]*prometheus.HistogramVec{
 			run.Queued:   histogram("runtender_queue_duration_seconds", "Time that a run was queued."),
 			run.Starting: histogram("runtender_start_duration_seconds", "Time that a run took to start."),
@@ -85,9 +87,12 @@ func (m *Metrics) Watching(kind string) (done func()) {
 	return gauge.Dec
 }
 
-// Ended counts a run's outcome and the time that it spent in each phase.
+// Ended counts a run's outcome, its usage, and the time that it spent in each phase.
 func (m *Metrics) Ended(status run.Status) {
 	m.runs.WithLabelValues(status.Kind, string(status.Phase), string(status.Reason)).Inc()
+	for resource, hours := range status.Usage {
+		m.usage.WithLabelValues(resource).Add(hours)
+	}
 	spent := map[run.Phase]time.Duration{}
 	for i := 1; i < len(status.Timeline); i++ {
 		spent[status.Timeline[i-1].Phase] += status.Timeline[i].At.Sub(status.Timeline[i-1].At)
@@ -101,6 +106,9 @@ func (m *Metrics) Ended(status run.Status) {
 
 // ToreDown counts one attempt's teardown.
 func (m *Metrics) ToreDown(state run.TeardownState) { m.teardowns.WithLabelValues(string(state)).Inc() }
+
+// Notified counts one try to deliver a notification.
+func (m *Metrics) Notified(err error) { m.notifications.WithLabelValues(result(err)).Inc() }
 
 // Reaped counts one action of the reaper.
 func (m *Metrics) Reaped(action string, err error) {

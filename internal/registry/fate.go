@@ -7,7 +7,6 @@ import (
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/client"
 
 	"github.com/runtender/runtender/internal/executions"
 	"github.com/runtender/runtender/internal/wire"
@@ -124,15 +123,4 @@ func (r *Registry) list(ctx context.Context, query string) (map[string]bool, err
 			return ids, nil
 		}
 	}
-}
-
-// RecordLater starts the workflow that stores a record once the store takes it. A run has one for each state of its teardown.
-func (r *Registry) RecordLater(ctx context.Context, taskQueue string, status run.Status) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	options := client.StartWorkflowOptions{ID: fmt.Sprintf("runtender-record-%s-%s", status.Owner, status.Teardown.State), TaskQueue: taskQueue}
-	if _, err := r.client.ExecuteWorkflow(ctx, options, wire.RecordWorkflow, status); err != nil {
-		return fmt.Errorf("hand the record of run %s to Temporal: %w", status.ID, err)
-	}
-	return nil
 }

@@ -4,7 +4,7 @@ package runstatus
 
 import (
 	"cmp"
-	"path"
+	"fmt"
 	"slices"
 	"time"
 
@@ -14,7 +14,12 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-const maxTimeline = 40
+const (
+	maxTimeline = 40
+	// Only the latest wholeMessages attempts keep more of their message than shortMessage characters.
+	wholeMessages = run.MaxRetries + 1
+	shortMessage  = 120
+)
 
 // Builder folds facts into a status.
 type Builder struct {
@@ -61,10 +66,24 @@ func (b *Builder) Accepted(spec run.Spec) {
 	s.Namespace = spec.Namespace
 	s.Labels = spec.Labels
 	s.SubmittedBy = spec.SubmittedBy
+	s.Notify = spec.Notify
+	if spec.Timeouts.Run != nil {
+		s.RunTimeout = *spec.Timeouts.Run
+	}
+}
+
+// Extended takes in a new run timeout.
+func (b *Builder) Extended(timeout run.Duration) { b.status.RunTimeout = timeout }
+
+// Avoid adds a node that later attempts keep off.
+func (b *Builder) Avoid(node string) {
+	if node != "" && !slices.Contains(b.status.AvoidedNodes, node) {
+		b.status.AvoidedNodes = append(b.status.AvoidedNodes, node)
+	}
 }
 
 // Submitted takes in what a call of Submit has learned from the manifest and the cluster.
-func (b *Builder) Submitted(attempt int, ref wire.Ref, results run.Results, now time.Time) {
+func (b *Builder) Submitted(attempt int, ref wire.Ref, spec run.Spec, now time.Time) {
 	if ref.Name == "" {
 		return
 	}
@@ -74,8 +93,8 @@ func (b *Builder) Submitted(attempt int, ref wire.Ref, results run.Results, now 
 	s.Kind = ref.Kind
 	s.Workload = ref.Name
 	s.Ranks = ref.Ranks
-	if results.PVC != "" {
-		s.Results = run.Results{PVC: results.PVC, Path: path.Join("/", results.Path, s.ID)[1:]}
+	if spec.Results.PVC != "" {
+		s.Results = run.Results{PVC: spec.Results.PVC, Path: ids.ResultsFolder(spec, s.ID)}
 	}
 	for len(s.Attempts) < attempt-1 {
 		s.Attempts = append(s.Attempts, unseen(ids.Sibling(ref.Name, attempt, len(s.Attempts)+1)))
@@ -122,6 +141,13 @@ func (b *Builder) Reported(attempt int, ref wire.Ref, report wire.Report, now ti
 		if report.Phase.Final() {
 			current.FinishedAt = report.Since.UTC()
 		}
+		if !report.Memory.Meter.At.IsZero() {
+			b.metered(report.Memory.Meter)
+		}
+	}
+	if last := report.Memory.LastProgress; last.Line != "" {
+		b.status.LastProgress = last.Line
+		b.status.LastProgressAt = last.At.UTC()
 	}
 	if ref.Name != "" && report.Reason != run.ReasonInvalidSpec {
 		b.setCondition(run.ConditionValid, "True", "Accepted", report.Generation, now)
@@ -205,6 +231,9 @@ func (b *Builder) Retrying() { b.ToreDown(run.Teardown{State: run.TeardownPendin
 
 // NextAttempt drops the logs of the last one. If they wait for the store, the workflow will not hear when that ends.
 func (b *Builder) NextAttempt() {
+	if old := len(b.status.Attempts) - wholeMessages; old >= 0 {
+		b.status.Attempts[old].Message = fmt.Sprintf("%.*s", shortMessage, b.status.Attempts[old].Message)
+	}
 	b.status.LogTail = nil
 	b.status.Warnings = slices.DeleteFunc(warnings(b.status.Warnings), isLogsDelayed)
 	b.lasting = slices.DeleteFunc(b.lasting, isLogsDelayed)

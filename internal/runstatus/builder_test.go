@@ -40,7 +40,7 @@ func TestAShortRunStillShowsThatItRan(t *testing.T) {
 	b := newBuilder()
 	ref := wire.Ref{Name: "train", UID: "uid"}
 	verdict := wire.Report{Phase: run.Succeeded, Since: began.Add(2 * time.Second), Memory: wire.Memory{StartedAt: began.Add(-time.Second)}}
-	b.Submitted(1, ref, run.Results{}, began)
+	b.Submitted(1, ref, run.Spec{}, began)
 
 	b.Reported(1, ref, verdict, began)
 	b.Show(verdict, began)

@@ -16,6 +16,7 @@ func Terminated(status run.Status, at time.Time) run.Status {
 	if status.Phase.Final() {
 		return status
 	}
+	status = released(status, at)
 	status.Phase = run.Failed
 	status.Reason = run.ReasonTerminated
 	status.Message = "the run's workflow was terminated or timed out, so its teardown fell to the reaper"
@@ -50,7 +51,7 @@ func WithEvidence(status run.Status, evidence wire.Evidence) run.Status {
 	return b.status
 }
 
-// Brief returns a status less its logs, its output and the messages of its attempts. That is what
+// Brief returns a status less its logs, its output and the details of its attempts. That is what
 // the memo holds: every list of workflows carries it, and Temporal warns of one over 2 KiB.
 func Brief(status run.Status) run.Status {
 	status.LogTail = nil
@@ -58,6 +59,12 @@ func Brief(status run.Status) run.Status {
 	status.Attempts = slices.Clone(status.Attempts)
 	for i := range status.Attempts {
 		status.Attempts[i].Message = ""
+		if i < len(status.Attempts)-1 {
+			status.Attempts[i].Usage = nil
+		}
+	}
+	if lastAttempt(status).Phase.Final() {
+		status.Holding = nil // the memo may not be written again when its pods have gone
 	}
 	return status
 }

@@ -54,11 +54,13 @@ func Both() (*jsonschema.Schema, error) {
 // options gives the types whose JSON is not what their Go kind suggests.
 func options() *jsonschema.ForOptions {
 	return &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[run.Manifest](): {Types: []string{"string", "object"}, MinLength: new(1), MaxLength: new(run.MaxManifestBytes)},
-		reflect.TypeFor[run.Duration](): {Type: "string", Pattern: `^\+?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`},
-		reflect.TypeFor[time.Time]():    {Type: "string", Format: "date-time"},
-		reflect.TypeFor[run.Cleanup]():  oneOf(run.CleanupAuto, run.CleanupAlways, run.CleanupNever),
-		reflect.TypeFor[run.Phase]():    oneOf(run.Pending, run.Queued, run.Starting, run.Running, run.Succeeded, run.Failed, run.Canceled),
+		reflect.TypeFor[run.Manifest]():  {Types: []string{"string", "object"}, MinLength: new(1), MaxLength: new(run.MaxManifestBytes)},
+		reflect.TypeFor[run.Duration]():  {Type: "string", Pattern: `^\+?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`},
+		reflect.TypeFor[run.ExitCodes](): {Types: []string{"array", "string", "integer"}, Items: &jsonschema.Schema{Types: []string{"integer", "string"}}},
+		reflect.TypeFor[run.Event]():     oneOf(run.EventFinished, run.EventFailed, run.EventRetrying, run.EventStalled, run.EventStarted),
+		reflect.TypeFor[time.Time]():     {Type: "string", Format: "date-time"},
+		reflect.TypeFor[run.Cleanup]():   oneOf(run.CleanupAuto, run.CleanupAlways, run.CleanupNever),
+		reflect.TypeFor[run.Phase]():     oneOf(run.Pending, run.Queued, run.Starting, run.Running, run.Succeeded, run.Failed, run.Canceled),
 		reflect.TypeFor[run.TeardownState](): oneOf(run.TeardownPending, run.TeardownDeleted, run.TeardownRetained,
 			run.TeardownArchived, run.TeardownSkipped, run.TeardownIncomplete),
 	}}
@@ -77,7 +79,10 @@ func limit(input map[string]*jsonschema.Schema) {
 	input["id"].Pattern = "^[a-z0-9]{10}$"
 	retry := input["retry"].Properties
 	retry["max"].Minimum, retry["max"].Maximum = new(0.0), new(float64(run.MaxRetries))
+	retry["disruptions"].Minimum, retry["disruptions"].Maximum = new(0.0), new(float64(run.MaxAttempts-1))
 	retry["memoryFactor"].Minimum = new(1.0)
+	notify := input["notify"].Items
+	notify.Type, notify.Types = "", []string{"object", "string"}
 }
 
 // allowNewFields lets a client with today's schema read a later version's status.

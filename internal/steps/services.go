@@ -8,6 +8,7 @@ import (
 	"github.com/runtender/runtender/internal/submit"
 	"github.com/runtender/runtender/internal/tracker"
 	"github.com/runtender/runtender/internal/watch"
+	"github.com/runtender/runtender/internal/webhook"
 )
 
 // Services has one member for each part of a run's life.
@@ -17,4 +18,5 @@ type Services struct {
 	Watches   *watch.Watches
 	Closer    *closeout.Closer
 	Temporal  *registry.Registry
+	Webhooks  *webhook.Sender
 }

@@ -17,19 +17,30 @@ import (
 
 // prepare renders the attempt and holds it to the worker's scope. It reports whether the try is to go on.
 func (s *submission) prepare(ctx context.Context, in wire.SubmitInput, annotations map[string]string) bool {
+	// A target that is taken away later must not end a run that is under way.
+	if cause, unknown := s.Scope.unknownTarget(in.Spec.Notify); unknown && in.Attempt == 1 && !in.AdoptOnly {
+		s.refuse(cause)
+		return false
+	}
 	m, err := manifest.Load(in.Spec, "")
 	if err != nil {
 		return s.invalid(err)
 	}
 	attempt := manifest.Attempt{
-		RunID: in.RunID, Number: in.Attempt, Owner: in.Owner, Memory: in.Memory,
+		RunID: in.RunID, Number: in.Attempt, Owner: in.Owner, Memory: in.Memory, Avoid: wire.Avoid{Nodes: in.Avoid.Nodes},
 		Namespace: cmp.Or(m.Namespace(), s.Scope.Namespaces[0]), Annotations: annotations,
 	}
 	var basisErr error
 	if s.Scope.Serves(attempt.Namespace) {
 		attempt.Basis, basisErr = workload.ReadBasis(ctx, s.Cluster.Live(), m.Basis(), attempt.Namespace)
 	}
-	if s.objects, err = m.Render(attempt); err != nil {
+	s.objects, err = m.Render(attempt)
+	// With a basis, the templates do not show what the pods request.
+	if err == nil && in.Avoid.Required && m.Basis() == nil && fitsElsewhere(ctx, s.Cluster.Live(), s.objects, in.Avoid.Nodes) {
+		attempt.Avoid.Required = true
+		s.objects, err = m.Render(attempt)
+	}
+	if err != nil {
 		return s.invalid(err)
 	}
 	s.Ref = s.objects.Ref

@@ -22,6 +22,8 @@ type Scope struct {
 	ServiceAccounts []string
 	// OwnedSecrets turns the Secret policy on.
 	OwnedSecrets bool
+	// NotifyTargets are the names that runs may choose among.
+	NotifyTargets []string
 }
 
 // Serves reports whether runs may use a namespace.
@@ -42,6 +44,18 @@ func (s Scope) refusal(objects *manifest.Objects) (wire.Cause, bool) {
 			return wire.Cause{
 				Reason: run.ReasonRejected, Hint: "give every pod one of those as its serviceAccountName, also one that an operator adds, or add it to the worker's --service-accounts",
 				Message: fmt.Sprintf("this worker does not allow service account %q, only %s", account, strings.Join(s.ServiceAccounts, ", ")),
+			}, true
+		}
+	}
+	return wire.Cause{}, false
+}
+
+func (s Scope) unknownTarget(wanted []run.Notify) (wire.Cause, bool) {
+	for _, notify := range wanted {
+		if !slices.Contains(s.NotifyTargets, notify.Name) {
+			return wire.Cause{
+				Reason: run.ReasonInvalidSpec, Hint: "choose one that it has, or give it this one with --notify-target",
+				Message: fmt.Sprintf("notify: this worker has no target %q; it has %s", notify.Name, cmp.Or(strings.Join(s.NotifyTargets, ", "), "none")),
 			}, true
 		}
 	}

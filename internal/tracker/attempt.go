@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"github.com/runtender/runtender/internal/clip"
@@ -36,9 +37,15 @@ type attempt struct {
 	began   time.Time
 	// wantsProgress is as in [wire.AwaitInput].
 	wantsProgress bool
+	// pattern is nil if any line is progress.
+	pattern *regexp.Regexp
 
 	report wire.Report
 	seen   kind.Observation
+	// progress is what each container's log last showed.
+	progress []logs.Progress
+	// knownPods are those that the workflow last heard of.
+	knownPods []run.Pod
 	// instead is as [wire.AwaitResult.Instead].
 	instead int
 	// savedTails are those of containers that failed or went, which the workflow has yet to hear of.
@@ -46,10 +53,14 @@ type attempt struct {
 }
 
 func (t *Tracker) follow(in wire.AwaitInput) *attempt {
-	return &attempt{
-		Tracker: t, ref: in.Ref, limits: in.Limits, report: in.Last,
+	a := &attempt{
+		Tracker: t, ref: in.Ref, limits: in.Limits, report: in.Last, knownPods: in.Last.Pods,
 		view: t.Cluster.View(), secrets: secrets.NewWatcher(in.Ref), began: t.now(), wantsProgress: in.WantsProgress,
 	}
+	if in.Limits.ProgressPattern != "" {
+		a.pattern = regexp.MustCompile(in.Limits.ProgressPattern) // the workflow has validated it
+	}
+	return a
 }
 
 // look updates the report, and returns when to look again even if nothing changes.
@@ -69,6 +80,7 @@ func (a *attempt) look(ctx context.Context) time.Time {
 	if err != nil {
 		a.report.Cause = diagnose.Unanswered(err)
 		a.report.FailsAt = time.Time{}
+		a.report.Memory.Silence = wire.Silence{}
 		if a.report.Reason == run.ReasonAccessDenied {
 			return a.now().Add(deniedPause)
 		}
@@ -76,12 +88,14 @@ func (a *attempt) look(ctx context.Context) time.Time {
 	}
 	a.seen = seen
 	a.report = judged.Report
-	if !a.wantsProgress {
+	if a.wantsProgress {
+		a.report.Memory.Meter = workload.Meter(a.view, a.ref, a.report.Memory.Meter, seen, a.now())
+	} else {
 		a.report.Progress = run.Progress{}
 	}
-	a.Logs.Observe(a.ref, logs.SourcesOf(seen, a.report.Container))
+	a.Logs.Observe(a.ref, a.sources())
 	a.savedTails = clip.Tails(a.Logs.Kept(a.ref), a.savedTails)
-	return judged.Due
+	return diagnose.Earliest(judged.Due, a.followProgress(ctx))
 }
 
 // needsConfirming reports whether a verdict from the watches must be read again, live. A watch
@@ -120,9 +134,11 @@ func (a *attempt) judge(ctx context.Context, r object.Reader) (kind.Observation,
 func (a *attempt) verdict(ctx context.Context) (wire.AwaitResult, error) {
 	a.blameTheFirst(ctx)
 	a.lookBehindFailure(ctx)
+	a.report.Node = a.culpritsNode()
+	a.readLastProgress(ctx)
 	quick, cancel := context.WithTimeout(ctx, quickTail)
 	defer cancel()
-	evidence := a.Logs.Tail(quick, a.ref, logs.SourcesOf(a.seen, a.report.Container))
+	evidence := a.Logs.Tail(quick, a.ref, a.sources())
 	if ctx.Err() != nil {
 		return wire.AwaitResult{}, ctx.Err()
 	}

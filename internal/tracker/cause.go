@@ -32,10 +32,34 @@ func (a *attempt) lookBehindFailure(ctx context.Context) {
 		a.report.Finished = false // so that nothing is kept there
 		a.report.Idle = false
 	case cause.Killed.Bytes > 0:
-		pods := slices.Concat(a.seen.Pods, a.view.Departed(kind.Pods, a.ref.Namespace, a.ref.RunID))
-		if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == cause.Container.Pod }); i >= 0 {
+		if culprit := a.culprit(); culprit != nil {
 			ranges, _ := limitRanges.List(ctx, a.view.Live(), a.ref.Namespace, object.Everything)
-			a.report.Cause = diagnose.WithMemoryCeiling(cause, pods[i], ranges)
+			a.report.Cause = diagnose.WithMemoryCeiling(cause, culprit, ranges)
 		}
 	}
+}
+
+// culprit returns the pod that the verdict blames, or nil if there is none or it is long gone.
+func (a *attempt) culprit() *corev1.Pod {
+	for _, pod := range slices.Concat(a.seen.Pods, a.view.Departed(kind.Pods, a.ref.Namespace, a.ref.RunID)) {
+		if pod.Name == a.report.Container.Pod {
+			return pod
+		}
+	}
+	return nil
+}
+
+func (a *attempt) culpritsNode() string {
+	if a.report.Phase != run.Failed {
+		return ""
+	}
+	if culprit := a.culprit(); culprit != nil {
+		return culprit.Spec.NodeName
+	}
+	for _, pod := range a.knownPods {
+		if pod.Name == a.report.Container.Pod {
+			return pod.Node
+		}
+	}
+	return ""
 }

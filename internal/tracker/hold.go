@@ -54,11 +54,14 @@ func phaseDiffers(a, b wire.Report) bool {
 		a.Hint != b.Hint ||
 		a.Reason != "" && a.Message != b.Message ||
 		!slices.Equal(a.Warnings, b.Warnings) ||
-		!a.Memory.StartedAt.Equal(b.Memory.StartedAt)
+		!a.Memory.StartedAt.Equal(b.Memory.StartedAt) ||
+		!a.Memory.LastProgress.At.Equal(b.Memory.LastProgress.At)
 }
 
 func detailDiffers(a, b wire.Report) bool {
+	samePods := func(x, y wire.Holders) bool { return slices.Equal(x.Pods, y.Pods) }
 	return a.Message != b.Message ||
+		!slices.EqualFunc(a.Memory.Meter.Holders, b.Memory.Meter.Holders, samePods) ||
 		a.Generation != b.Generation ||
 		a.Progress != b.Progress ||
 		!slices.Equal(a.Pods, b.Pods) ||

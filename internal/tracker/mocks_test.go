@@ -12,6 +12,7 @@ package tracker
 import (
 	context "context"
 	reflect "reflect"
+	regexp "regexp"
 
 	logs "github.com/runtender/runtender/internal/logs"
 	object "github.com/runtender/runtender/internal/object"
@@ -110,6 +111,20 @@ func (mr *MockLogsMockRecorder) Endings(ctx, ref, sources any) *gomock.Call {
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Endings", reflect.TypeOf((*MockLogs)(nil).Endings), ctx, ref, sources)
 }
 
+// FollowProgress mocks base method.
+func (m *MockLogs) FollowProgress(ref wire.Ref, sources logs.Sources, pattern *regexp.Regexp) []logs.Progress {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "FollowProgress", ref, sources, pattern)
+	ret0, _ := ret[0].([]logs.Progress)
+	return ret0
+}
+
+// FollowProgress indicates an expected call of FollowProgress.
+func (mr *MockLogsMockRecorder) FollowProgress(ref, sources, pattern any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "FollowProgress", reflect.TypeOf((*MockLogs)(nil).FollowProgress), ref, sources, pattern)
+}
+
 // Forget mocks base method.
 func (m *MockLogs) Forget(ref wire.Ref) {
 	m.ctrl.T.Helper()
@@ -160,6 +175,21 @@ func (m *MockLogs) Observe(ref wire.Ref, sources logs.Sources) {
 func (mr *MockLogsMockRecorder) Observe(ref, sources any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Observe", reflect.TypeOf((*MockLogs)(nil).Observe), ref, sources)
+}
+
+// ReadProgress mocks base method.
+func (m *MockLogs) ReadProgress(ctx context.Context, ref wire.Ref, sources logs.Sources, pattern *regexp.Regexp) ([]logs.Progress, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "ReadProgress", ctx, ref, sources, pattern)
+	ret0, _ := ret[0].([]logs.Progress)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// ReadProgress indicates an expected call of ReadProgress.
+func (mr *MockLogsMockRecorder) ReadProgress(ctx, ref, sources, pattern any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "ReadProgress", reflect.TypeOf((*MockLogs)(nil).ReadProgress), ctx, ref, sources, pattern)
 }
 
 // Tail mocks base method.

@@ -4,6 +4,7 @@ package tracker
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -28,6 +29,8 @@ type Cluster interface {
 type Logs interface {
 	Hold(ref wire.Ref) (release func())
 	Observe(ref wire.Ref, sources logs.Sources)
+	FollowProgress(ref wire.Ref, sources logs.Sources, pattern *regexp.Regexp) []logs.Progress
+	ReadProgress(ctx context.Context, ref wire.Ref, sources logs.Sources, pattern *regexp.Regexp) ([]logs.Progress, error)
 	Kept(ref wire.Ref) []run.LogTail
 	Endings(ctx context.Context, ref wire.Ref, sources logs.Sources) []run.LogTail
 	Tail(ctx context.Context, ref wire.Ref, sources logs.Sources) wire.Evidence

@@ -46,8 +46,9 @@ func (a *audit) round(ctx context.Context) error {
 			maps.Copy(watched, entry.Runs)
 		}
 	}
-	open, err := a.listIfInDoubt(ctx, len(watched))
 	maps.DeleteFunc(a.suspects, func(id string, s *suspect) bool { return s.closed || watched.Has(id) })
+	open, err := a.listIfInDoubt(ctx, len(watched)+a.resting())
+	maps.DeleteFunc(a.suspects, func(id string, _ *suspect) bool { return open != nil && !open[id] })
 	a.suspect(ctx, open, watched)
 
 	err = cmp.Or(err, a.askAboutSuspects(ctx, entries))
@@ -82,14 +83,23 @@ func (a *audit) isMine(workflowID string) bool {
 	return a.replicas[int(roster.DigestOf(workflowID)[0])%len(a.replicas)] == a.Name
 }
 
+func (a *audit) resting() (count int) {
+	for _, s := range a.suspects {
+		if s.rests() {
+			count++
+		}
+	}
+	return count
+}
+
 // listIfInDoubt returns nil if it sees no need to list the open runs.
-func (a *audit) listIfInDoubt(ctx context.Context, watched int) (map[string]bool, error) {
+func (a *audit) listIfInDoubt(ctx context.Context, accountedFor int) (map[string]bool, error) {
 	began := time.Now()
 	if began.Before(a.mustList) {
 		if began.Before(a.mayListAt) {
 			return nil, nil
 		}
-		if count, err := a.Temporal.CountOpen(ctx, a.TaskQueue); err != nil || count == watched {
+		if count, err := a.Temporal.CountOpen(ctx, a.TaskQueue); err != nil || count == accountedFor {
 			return nil, err
 		}
 	}

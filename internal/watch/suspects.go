@@ -17,6 +17,9 @@ const (
 	beatsFor = 25 * time.Second
 	// askAgain is the least time between two questions about a run that is at another step, or in the task queue.
 	askAgain = 20 * time.Second
+	// A run that has had no Await for restsAfter, such as a paused one, is asked about less and less often.
+	restsAfter  = 2 * time.Minute
+	askAtLatest = 5 * time.Minute
 	// inVain ends a round's questions when so many have found nothing to reclaim, beyond one for each that has.
 	// In a burst thousands of runs are on no entry, and asking about them all would starve them.
 	inVain = 32
@@ -24,13 +27,15 @@ const (
 
 // suspect is an open run that no entry has.
 type suspect struct {
-	workflowID string
-	urgency    urgency
-	askAt      time.Time
+	workflowID   string
+	urgency      urgency
+	since, askAt time.Time
 	// unwatched is true if it waits for a workload that nobody looks at.
 	unwatched bool
 	closed    bool
 }
+
+func (s *suspect) rests() bool { return !s.unwatched && time.Since(s.since) > restsAfter }
 
 type urgency int
 
@@ -45,7 +50,7 @@ func (a *audit) suspect(ctx context.Context, open map[string]bool, watched roste
 	added := map[string]bool{}
 	for id := range open {
 		if !watched.Has(id) && a.suspects[id] == nil {
-			a.suspects[id] = &suspect{workflowID: id}
+			a.suspects[id] = &suspect{workflowID: id, since: time.Now()}
 			added[id] = true
 		}
 	}
@@ -102,6 +107,9 @@ func (a *audit) ask(ctx context.Context, s *suspect, signedAt time.Time) (reclai
 	switch {
 	case await.ActivityID == "":
 		s.unwatched = false
+		if s.rests() {
+			s.askAt = time.Now().Add(min(time.Since(s.since)/4, askAtLatest))
+		}
 	case await.StartedAt.IsZero():
 		s.unwatched = signedAt.Sub(await.ScheduledAt) > settling
 	case await.BeatAt.After(await.StartedAt) && signedAt.Sub(await.BeatAt) < beatsFor:

@@ -249,3 +249,18 @@ func TestLaterTaskOfARunIsTheOneHandedBack(t *testing.T) {
 		assert.False(t, f.Watches.Start(taskOf("late"), forever))
 	})
 }
+
+func TestAPausedRunIsAskedAboutLessAndLessOften(t *testing.T) {
+	inBubble(t, func(t *testing.T, f *fixture) {
+		requests := 0
+		f.temporal.CountOpen(anything, anything).AnyTimes().Return(1, nil)
+		f.temporal.ListOpen(anything, anything).MinTimes(1).Do(func(context.Context, string) { requests++ }).Return(map[string]bool{"paused": true}, nil)
+		f.temporal.AwaitOf(anything, "paused").MinTimes(1).Do(func(context.Context, string) { requests++ }).Return(registry.Await{Open: true}, nil)
+		f.rounds(int(time.Hour / roster.Interval))
+		requests = 0
+
+		f.rounds(int(time.Hour / roster.Interval))
+
+		assert.EqualValues(t, time.Hour/askAtLatest+time.Hour/listEvery, requests)
+	})
+}

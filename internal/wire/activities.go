@@ -31,10 +31,19 @@ type SubmitInput struct {
 	Attempt int      `json:"attempt"`
 	// Memory holds the grown memory of containers, by [Killed.Template].
 	Memory map[string]int64 `json:"memory,omitempty"`
+	// Avoid names the nodes to keep off.
+	Avoid Avoid `json:"avoid,omitzero"`
 	// AdoptOnly creates nothing: the run is ending, and must learn what an earlier try left.
 	AdoptOnly bool `json:"adoptOnly,omitempty"`
 	// Reset is true once the workflow has been reset, so that the cluster may be ahead of its history.
 	Reset bool `json:"reset,omitempty"`
+}
+
+// Avoid names the nodes that an attempt keeps off.
+type Avoid struct {
+	Nodes []string `json:"nodes,omitempty"`
+	// Required bars them. Otherwise the scheduler only prefers others. In a [SubmitInput], it is what Submit may do.
+	Required bool `json:"required,omitempty"`
 }
 
 // SubmitResult says what came of it. The workload exists if Ref has a UID. If not, a final
@@ -59,7 +68,7 @@ type AwaitInput struct {
 	Limits Limits `json:"limits,omitzero"`
 	// Last is what the workflow knows.
 	Last Report `json:"last"`
-	// WantsProgress is false from a workflow that would not show it, and whose replay must then find none.
+	// WantsProgress is false from a workflow that would show neither progress nor usage, and whose replay must then find none.
 	WantsProgress bool `json:"wantsProgress,omitempty"`
 }
 
@@ -128,6 +137,8 @@ type TeardownResult struct {
 	Error string `json:"error,omitempty"`
 	// OnlyLost is true if it is incomplete only for pods on nodes that do not answer.
 	OnlyLost bool `json:"onlyLost,omitempty"`
+	// StoppedAt is when the last of the pods that it stopped did so, if the watches have shown that.
+	StoppedAt time.Time `json:"stoppedAt,omitzero"`
 	// LastWords has the logs of the containers that it stopped.
 	LastWords Evidence `json:"lastWords,omitzero"`
 }
@@ -135,5 +146,14 @@ type TeardownResult struct {
 // RecordInput asks for a run's outcome to be written down outside Temporal.
 type RecordInput struct {
 	Lease
+	Status run.Status `json:"status"`
+}
+
+// Notification is one event for one target.
+type Notification struct {
+	// ID is the same however often, and by whomever, the event is told of.
+	ID     string     `json:"id"`
+	Target string     `json:"target"`
+	Event  run.Event  `json:"event"`
 	Status run.Status `json:"status"`
 }

@@ -12,12 +12,17 @@ const (
 	Record   = "runtender.Record"
 	// StoreRecord is the one step of [RecordWorkflow].
 	StoreRecord = "runtender.StoreRecord"
+	// Deliver is the one step of [NotifyWorkflow].
+	Deliver = "runtender.Deliver"
 	// Attend is the one step of [RosterWorkflow].
 	Attend = "runtender.Attend"
 )
 
 // RecordWorkflow is the type of the workflow that stores a record once the store is back. Its input is the status.
 const RecordWorkflow = "runtender.RecordLater"
+
+// NotifyWorkflow is the type of the workflow that delivers one [Notification].
+const NotifyWorkflow = "runtender.Notify"
 
 // RosterWorkflow is the type of the workflow that knows the replicas of a task queue, and the runs that each watches.
 const RosterWorkflow = "runtender.Roster"

@@ -30,6 +30,8 @@ type Ref struct {
 	Ranks []run.RankGroup `json:"ranks,omitempty"`
 	// Queued is true when a queue such as Kueue may manage the workload.
 	Queued bool `json:"queued,omitempty"`
+	// BarsNodes is true when the pods may not go on the nodes to [Avoid].
+	BarsNodes bool `json:"barsNodes,omitempty"`
 	// KeepFor is how long auto cleanup keeps a finished failure.
 	KeepFor run.Duration `json:"keepFor,omitempty"`
 	// Restore is a JSON merge patch that puts back the manifest's own cleanup settings.

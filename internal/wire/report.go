@@ -49,6 +49,8 @@ type Report struct {
 	Warnings   []string  `json:"warnings,omitempty"`
 	Pods       []run.Pod `json:"pods,omitempty"`
 	Revocation string    `json:"revocation,omitempty"`
+	// Node is, with a verdict, that of the pod to blame.
+	Node string `json:"node,omitempty"`
 	// Progress is zero for a workload of one pod.
 	Progress run.Progress `json:"progress,omitzero"`
 
@@ -71,6 +73,42 @@ type Memory struct {
 	Failures []Failure `json:"failures,omitempty"`
 	// Obstacle explains a deadline, which Kubernetes reports only once it has deleted the pods.
 	Obstacle Obstacle `json:"obstacle,omitzero"`
+	// Silence is zero unless there is a stall timeout, and the attempt should be printing.
+	Silence      Silence      `json:"silence,omitzero"`
+	LastProgress LastProgress `json:"lastProgress,omitzero"`
+	Meter        Meter        `json:"meter,omitzero"`
+}
+
+// Silence is how long no container has shown progress.
+type Silence struct {
+	Since time.Time `json:"since"`
+	// ReadAt is when the logs were last read live. Only the time up to then is proved.
+	ReadAt time.Time `json:"readAt,omitzero"`
+	// Unreadable says why the last such read failed.
+	Unreadable string `json:"unreadable,omitempty"`
+}
+
+// LastProgress is the latest line that matched the progress pattern, as of NotedAt.
+type LastProgress struct {
+	Line    string    `json:"line,omitempty"`
+	At      time.Time `json:"at,omitzero"`
+	NotedAt time.Time `json:"notedAt,omitzero"`
+}
+
+// Meter is an attempt's usage up to a time, and the pods that add to it.
+type Meter struct {
+	Usage run.Usage `json:"usage,omitempty"`
+	At    time.Time `json:"at"`
+	// Holders are the pods that had a node at that time.
+	Holders []Holders `json:"holders,omitempty"`
+}
+
+// Holders are pods that request the same.
+type Holders struct {
+	// Each is what one of them requests.
+	Each map[string]float64 `json:"each"`
+	// Pods has the start of each one's UID.
+	Pods []string `json:"pods"`
 }
 
 // Obstacle is the latest problem or wait.
@@ -121,6 +159,9 @@ type Limits struct {
 	Queue run.Duration `json:"queue,omitempty"`
 	Start run.Duration `json:"start,omitempty"`
 	Run   run.Duration `json:"run,omitempty"`
+	Stall run.Duration `json:"stall,omitempty"`
+	// ProgressPattern is as in [run.Spec].
+	ProgressPattern string `json:"progressPattern,omitempty"`
 	// SpareInit keeps running init containers from counting towards Start.
 	SpareInit bool                        `json:"spareInit,omitempty"`
 	Grace     map[run.Reason]run.Duration `json:"grace,omitempty"`

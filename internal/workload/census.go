@@ -34,7 +34,7 @@ func (t Trace) Status(verdict wire.Report, now time.Time) run.Status {
 	b := runstatus.New(t.Annotations[wire.AnnotationWorkflowID], t.Ref.Owner, t.CreatedAt, now)
 	b.Accepted(run.Spec{ID: t.Ref.RunID})
 	attempt := min(max(t.Ref.Attempt, 1), maxAttempts) // a label can say anything
-	b.Submitted(attempt, t.Ref, run.Results{}, t.CreatedAt)
+	b.Submitted(attempt, t.Ref, run.Spec{}, t.CreatedAt)
 	b.Reported(attempt, t.Ref, verdict, now)
 	b.Show(verdict, now)
 	b.Warn("Temporal did not know this run, so its record was made from what the cluster had")

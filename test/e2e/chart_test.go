@@ -54,12 +54,14 @@ func chartRunsAJobAndARayJobThroughARollingRestart(t *testing.T) {
 	for _, feature := range all.Features()[1:] {
 		switches = append(switches, "rbac."+feature.Switch+"=true")
 	}
-	release.deploy(strings.Join(switches, ","))
+	release.kubectl("create", "secret", "generic", "targets", "--from-literal=ops=http://127.0.0.1/", "--from-literal=ops.secret="+harness.ReceiverSecret)
+	release.deploy(strings.Join(switches, ",") + ",notify.secret=targets")
 	before := release.pods()
 	require.Len(t, before, 2)
 
 	ray := e.Submit(restrictedRayJob)
-	job := e.Submit(harness.Job("restricted").Held("echo before", harness.Hold, "echo after").Pod(restrictPod).YAML())
+	// A worker that had not read the Secret would refuse the target's name.
+	job := e.Submit(harness.Job("restricted").Held("echo before", harness.Hold, "echo after").Pod(restrictPod).YAML(), "--notify=ops:failed")
 	job.UntilPhase(run.Running)
 	uid := e.Job(job.WorkflowID).UID
 

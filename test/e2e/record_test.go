@@ -274,6 +274,36 @@ var workflowPaths = map[string]struct {
 		c.Kubectl("delete", "job", "j")
 		return r
 	}},
+	"paused-extended-and-resumed": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		job := harness.Job("j").Script("[ $RUNTENDER_ATTEMPT = 2 ] && exit", harness.Forever).Limit(corev1.ResourceMemory, "64Mi")
+		r := c.start(job, run.Spec{Timeouts: run.Timeouts{Run: seconds(600)}})
+		r.UntilPhase(run.Running)
+		c.CLI("extend", r.WorkflowID, "--by=1h").OK()
+		c.CLI("pause", r.WorkflowID).OK()
+		c.CLI("resume", r.WorkflowID).OK()
+		return r
+	}},
+	"paused-while-submitting": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		c.useUpJobQuota()
+		r := c.start(harness.Job("j"), run.Spec{})
+		r.UntilReason(run.ReasonWaitingForQuota)
+		c.CLI("pause", r.WorkflowID).OK()
+		c.Kubectl("delete", "job", "j")
+		c.CLI("resume", r.WorkflowID).OK()
+		return r
+	}},
+	"stalled-disrupted-and-notified": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		c.worker.Stop()
+		c.StartWorker(c.StartReceiver().WorkerFlags()...)
+		job := harness.Job("j").Script("echo step", "[ $RUNTENDER_ATTEMPT = 3 ] && exit", harness.Forever)
+		r := c.start(job, run.Spec{
+			Timeouts: run.Timeouts{Stall: seconds(20)}, ProgressPattern: "step",
+			Retry:  run.Retry{Max: 1, Disruptions: 1, Backoff: seconds(1), AvoidFailedNodes: true},
+			Notify: []run.Notify{{Name: "ops", Events: []run.Event{run.EventStarted, run.EventStalled, run.EventRetrying, run.EventFinished}}},
+		})
+		evict(c.t, c.Env, r)
+		return r
+	}},
 	"continued-as-new": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
 		r := c.start(suspendedJob(), run.Spec{})
 		workload := r.UntilPhase(run.Queued).Workload

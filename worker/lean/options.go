@@ -36,6 +36,10 @@ type Options struct {
 
 	// Store is the URL of a bucket for whole logs and records. Default: none.
 	Store string
+	// NotifyTargets are the URLs that runs may notify, by name.
+	NotifyTargets map[string]string
+	// NotifySecrets sign the notifications to the targets of the same names. Each is base64, after an optional "whsec_".
+	NotifySecrets map[string]string
 	// ReapInterval is the time between the reaper's sweeps. Default: a minute.
 	ReapInterval time.Duration
 

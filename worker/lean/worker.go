@@ -17,6 +17,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/interceptor"
 	sdk "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 	"k8s.io/utils/clock"
@@ -28,14 +29,17 @@ import (
 	"github.com/runtender/runtender/internal/latestore"
 	"github.com/runtender/runtender/internal/logs"
 	"github.com/runtender/runtender/internal/metrics"
+	"github.com/runtender/runtender/internal/notification"
 	"github.com/runtender/runtender/internal/reaper"
 	"github.com/runtender/runtender/internal/registry"
 	"github.com/runtender/runtender/internal/roster"
+	"github.com/runtender/runtender/internal/signalorder"
 	"github.com/runtender/runtender/internal/steps"
 	"github.com/runtender/runtender/internal/store"
 	"github.com/runtender/runtender/internal/submit"
 	"github.com/runtender/runtender/internal/tracker"
 	"github.com/runtender/runtender/internal/watch"
+	"github.com/runtender/runtender/internal/webhook"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/internal/workload"
 	"github.com/runtender/runtender/run"
@@ -63,6 +67,7 @@ type Worker struct {
 	registry *registry.Registry
 	cluster  *cluster.Client
 	store    *store.Store
+	webhooks *webhook.Sender
 	metrics  *metrics.Metrics
 	polling  atomic.Bool
 }
@@ -74,6 +79,9 @@ func New(c client.Client, options Options) (*Worker, error) {
 		return nil, err
 	}
 	w := &Worker{options: options, temporal: c, registry: registry.New(c, options.TemporalNamespace, options.Logger)}
+	if w.webhooks, err = webhook.New(options.NotifyTargets, options.NotifySecrets); err != nil {
+		return nil, err
+	}
 	if options.Store != "" {
 		if w.store, err = store.Open(options.Store); err != nil {
 			return nil, err
@@ -170,8 +178,14 @@ type fatalError struct{ error }
 
 func (w *Worker) services(keeper *logs.Keeper) steps.Services {
 	o := w.options
-	scope := submit.Scope{Namespaces: o.Namespaces, AllNamespaces: o.AllNamespaces, ServiceAccounts: o.ServiceAccounts, OwnedSecrets: o.SecretPolicy == "owned"}
+	scope := submit.Scope{
+		Namespaces: o.Namespaces, AllNamespaces: o.AllNamespaces, ServiceAccounts: o.ServiceAccounts,
+		OwnedSecrets: o.SecretPolicy == "owned", NotifyTargets: w.webhooks.Names(),
+	}
 	closer := &closeout.Closer{Cluster: w.cluster, Logs: keeper, Announces: scope.Serves, Metrics: w.metrics, Log: o.Logger}
+	closer.Notify = func(ctx context.Context, status run.Status) error {
+		return w.registry.NotifyOutcome(ctx, o.TaskQueue, status)
+	}
 	if w.store != nil {
 		closer.Store = w.store
 		closer.RecordLater = func(ctx context.Context, status run.Status) error {
@@ -187,6 +201,7 @@ func (w *Worker) services(keeper *logs.Keeper) steps.Services {
 		Watches:  watch.New(w.registry, o.Logger),
 		Closer:   closer,
 		Temporal: w.registry,
+		Webhooks: w.webhooks,
 	}
 }
 
@@ -215,10 +230,12 @@ func (w *Worker) workers(services steps.Services, onFatal func(error)) (main, aw
 		OnFatalError:                       onFatal,
 		MaxConcurrentWorkflowTaskPollers:   pollers,
 		MaxConcurrentActivityTaskPollers:   pollers,
+		Interceptors:                       []interceptor.WorkerInterceptor{&signalorder.Interceptor{}},
 	}
 	main = sdk.New(w.temporal, w.options.TaskQueue, options)
 	main.RegisterWorkflowWithOptions(w.runWorkflow, workflow.RegisterOptions{Name: run.WorkflowType})
 	main.RegisterWorkflowWithOptions(latestore.Workflow, workflow.RegisterOptions{Name: wire.RecordWorkflow})
+	main.RegisterWorkflowWithOptions(notification.Workflow, workflow.RegisterOptions{Name: wire.NotifyWorkflow})
 	main.RegisterWorkflowWithOptions(roster.Workflow, workflow.RegisterOptions{Name: wire.RosterWorkflow})
 	options.DisableWorkflowWorker = true
 	await = sdk.New(w.temporal, wire.AwaitQueue(w.options.TaskQueue), options)

@@ -39,6 +39,9 @@ spec:
             {{- with .Values.serviceAccounts }}
             - --service-accounts={{ join "," . }}
             {{- end }}
+            {{- if (.Values.notify).secret }}
+            - --notify-targets-from=/etc/runtender/notify
+            {{- end }}
             - --secret-policy={{ .Values.secretPolicy }}
             - --reap-interval={{ .Values.reapInterval }}
             - --log-format={{ .Values.log.format }}
@@ -100,6 +103,9 @@ spec:
             {{- if $tls.clientSecret }}
             - {name: temporal-client, mountPath: /etc/temporal/client, readOnly: true}
             {{- end }}
+            {{- if (.Values.notify).secret }}
+            - {name: notify, mountPath: /etc/runtender/notify, readOnly: true}
+            {{- end }}
             {{- if .Values.store.claim }}
             - {name: store, mountPath: /store}
             {{- end }}
@@ -113,6 +119,10 @@ spec:
         {{- end }}
         {{- with $tls.clientSecret }}
         - name: temporal-client
+          secret: {secretName: {{ quote . }}}
+        {{- end }}
+        {{- with (.Values.notify).secret }}
+        - name: notify
           secret: {secretName: {{ quote . }}}
         {{- end }}
         {{- with .Values.store.claim }}

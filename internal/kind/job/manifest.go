@@ -147,7 +147,7 @@ func AdaptSpec(a *kind.Attempt, spec document.Field) {
 	}
 	// Kubernetes's default of six more pods would multiply the retries that the user asked for.
 	hasLimit := spec.At("backoffLimit").Exists() || spec.At("backoffLimitPerIndex").Exists()
-	if a.Spec.Retry.Max > 0 && !hasLimit {
+	if a.Retries() && !hasLimit {
 		spec.At("backoffLimit").Set(int64(0))
 	}
 }

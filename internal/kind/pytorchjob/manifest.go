@@ -86,7 +86,7 @@ func (Kind) Adapt(a *kind.Attempt) error {
 		}
 	}
 	// The operator's own restarts would come before the retries that the user asked for. An elastic job lives on them.
-	if limit := replicas.Timers.Of(a.Workload).At("backoffLimit"); a.Spec.Retry.Max > 0 && a.Ref.Gang && !limit.Exists() {
+	if limit := replicas.Timers.Of(a.Workload).At("backoffLimit"); a.Retries() && a.Ref.Gang && !limit.Exists() {
 		limit.Set(int64(0))
 	}
 	return replicas.Timers.Replace(a, replicas.KeepPods(a, replicas.Timers.PushBackTTL(a)))

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/starter"
+)
+
+func (a *app) pauseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pause RUN",
+		Short: "Free a run's compute until it is resumed",
+		Long: `Delete a run's workload and keep the run open. Its logs are saved first, and its
+pods get their grace period. While it is paused no timeout runs, and no retry
+is spent.
+
+` + selectorHelp,
+		Example: `  runtender pause train-k3x9q2m7ab --reason "the GPUs are needed for a demo"`,
+	}
+	reason := cmd.Flags().String("reason", "", "`TEXT` that is the run's message while it is paused (default who paused it)")
+	return a.steering(cmd, steering{
+		send: func(ctx context.Context, handle *starter.Run) error {
+			return handle.Pause(ctx, cmp.Or(*reason, "paused by "+cmp.Or(a.userName(), "request")))
+		},
+		done: func(_, now run.Status) bool {
+			return now.Reason == run.ReasonPaused || len(now.Attempts) >= run.MaxAttempts
+		},
+		say: func(s run.Status) error {
+			if s.Reason != run.ReasonPaused {
+				return fmt.Errorf("%s cannot be paused: it has had all of its %d attempts", s.WorkflowID, run.MaxAttempts)
+			}
+			a.print.Donef("%s is paused", s.WorkflowID)
+			return nil
+		},
+	})
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "resume RUN",
+		Short: "Let a paused run go on",
+		Long: `Start the next attempt of a paused run, with the same results folder. For a run
+that has ended, use: runtender rerun RUN --resume
+
+` + selectorHelp,
+		Example: `  runtender resume train-k3x9q2m7ab`,
+	}
+	return a.steering(cmd, steering{
+		send: func(ctx context.Context, handle *starter.Run) error { return handle.Resume(ctx) },
+		done: func(_, now run.Status) bool { return now.Reason != run.ReasonPaused },
+		say: func(s run.Status) error {
+			a.print.Donef("%s goes on", s.WorkflowID)
+			return nil
+		},
+	})
+}
+
+func (a *app) extendCommand() *cobra.Command {
+	var by time.Duration
+	cmd := &cobra.Command{
+		Use:   "extend RUN --by DURATION",
+		Short: "Add to the run timeout of an open run",
+		Long: `Add to the --run-timeout of a run, for this attempt and for any later one. It does
+not change an activeDeadlineSeconds in the manifest.
+
+` + selectorHelp,
+		Example: `  runtender extend train-k3x9q2m7ab --by 12h`,
+		PreRunE: func(*cobra.Command, []string) error {
+			if by <= 0 || by > maxExtension {
+				return exit.Usagef("--by: give a duration above zero and of at most a year, such as 12h")
+			}
+			return nil
+		},
+	}
+	cmd.Flags().DurationVar(&by, "by", 0, "`DURATION` to add")
+	return a.steering(cmd, steering{
+		send: func(ctx context.Context, handle *starter.Run) error { return handle.Extend(ctx, by) },
+		done: func(before, now run.Status) bool { return now.RunTimeout > before.RunTimeout },
+		say: func(s run.Status) error {
+			a.print.Donef("the run timeout of %s is now %s", s.WorkflowID, s.RunTimeout)
+			return nil
+		},
+	})
+}
+
+const maxExtension = 365 * 24 * time.Hour
+
+// steering is a command that signals an open run, and waits until the run shows the effect.
+type steering struct {
+	send func(context.Context, *starter.Run) error
+	done func(before, now run.Status) bool
+	say  func(run.Status) error
+}
+
+func (a *app) steering(cmd *cobra.Command, s steering) *cobra.Command {
+	sel, output := a.selectorFlags(cmd), outputFlag(cmd)
+	wait := cmd.Flags().Bool("wait", true, "wait until a worker has carried it out")
+	cmd.Args = oneRun
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		handle, before, err := a.locator().Find(ctx, sel.query(args[0]))
+		switch {
+		case err != nil:
+			return err
+		case handle == nil || before.Phase.Final():
+			return &starter.FinishedError{Status: before}
+		}
+		if err := s.send(ctx, handle); err != nil {
+			return err
+		}
+		if !*wait {
+			a.print.Stepf("asked %s to %s", before.WorkflowID, cmd.Name())
+			return a.printIfJSON(before, *output)
+		}
+		after, err := a.follower().Until(ctx, handle, func(now run.Status) bool { return s.done(before, now) })
+		if ctx.Err() != nil {
+			a.print.Warnf("stopped waiting; the request stands")
+		}
+		switch {
+		case err != nil:
+			return err
+		case !s.done(before, after):
+			return &starter.FinishedError{Status: after}
+		}
+		return cmp.Or(s.say(after), a.printIfJSON(after, *output))
+	}
+	return cmd
+}

@@ -1,0 +1,61 @@
+// Package notification decides who is told of an event, and holds the workflow that sees to it. Each
+// notification is a workflow of its own, so that neither a run nor another target waits for a receiver that is down.
+package notification
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/runtender/runtender/internal/ids"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// Patience is how long a notification is tried.
+const Patience = 24 * time.Hour
+
+// Of returns the notifications that a run has asked for at an event: at most one for each target.
+func Of(status run.Status, event run.Event) (all []wire.Notification) {
+	status.LogTail = nil
+	occurrence := ""
+	if event == run.EventRetrying || event == run.EventStalled {
+		occurrence = strconv.Itoa(len(status.Attempts))
+	}
+	for _, wanted := range status.Notify {
+		asked := slices.Contains(wanted.Events, event) || len(wanted.Events) == 0 && event == run.EventFinished
+		if asked && !slices.ContainsFunc(all, func(n wire.Notification) bool { return n.Target == wanted.Name }) {
+			id := "msg_" + ids.Derive(status.Owner) + ids.Derive(status.Owner, wanted.Name, string(event), occurrence)
+			all = append(all, wire.Notification{ID: id, Target: wanted.Name, Event: event, Status: status})
+		}
+	}
+	return all
+}
+
+// OfOutcome returns the notifications of a run that has ended.
+func OfOutcome(status run.Status) []wire.Notification {
+	if status.Phase == run.Failed {
+		return slices.Concat(Of(status, run.EventFinished), Of(status, run.EventFailed))
+	}
+	return Of(status, run.EventFinished)
+}
+
+// WorkflowID is the same for the run's workflow and for the reaper, so that Temporal lets only one of them send a notification.
+func WorkflowID(n wire.Notification) string { return "runtender-notify-" + n.ID }
+
+// Summary is Markdown for Temporal's UI. It holds validated names alone.
+func Summary(n wire.Notification) string { return "tell " + n.Target + ": " + string(n.Event) }
+
+// Workflow is of type [wire.NotifyWorkflow].
+func Workflow(ctx workflow.Context, n wire.Notification) error {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary:                Summary(n),
+		StartToCloseTimeout:    30 * time.Second,
+		ScheduleToCloseTimeout: Patience,
+		RetryPolicy:            &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1.5, MaximumInterval: 5 * time.Minute},
+	})
+	return workflow.ExecuteActivity(ctx, wire.Deliver, n).Get(ctx, nil)
+}

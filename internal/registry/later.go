@@ -1,0 +1,40 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/runtender/runtender/internal/notification"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// RecordLater starts the workflow that stores a record once the store takes it. A run has one for each state of its teardown.
+func (r *Registry) RecordLater(ctx context.Context, taskQueue string, status run.Status) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	options := client.StartWorkflowOptions{ID: fmt.Sprintf("runtender-record-%s-%s", status.Owner, status.Teardown.State), TaskQueue: taskQueue}
+	if _, err := r.client.ExecuteWorkflow(ctx, options, wire.RecordWorkflow, status); err != nil {
+		return fmt.Errorf("hand the record of run %s to Temporal: %w", status.ID, err)
+	}
+	return nil
+}
+
+// NotifyOutcome starts the workflows that tell of a run's end, but for those that have been started before.
+func (r *Registry) NotifyOutcome(ctx context.Context, taskQueue string, status run.Status) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	for _, n := range notification.OfOutcome(status) {
+		options := client.StartWorkflowOptions{
+			ID: notification.WorkflowID(n), TaskQueue: taskQueue, StaticSummary: notification.Summary(n),
+			WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		}
+		if _, err := r.client.ExecuteWorkflow(ctx, options, wire.NotifyWorkflow, n); err != nil {
+			return fmt.Errorf("hand the notification of run %s to Temporal: %w", status.ID, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/runtender/runtender/internal/executions"
+	"github.com/runtender/runtender/run"
+)
+
+// Cancel asks the run to stop, and returns at once; [Run.Wait] returns when it has. The message,
+// if any, becomes that of the status. A run that has its outcome gives a [*FinishedError].
+func (r *Run) Cancel(ctx context.Context, message string) error {
+	err := r.signal(ctx, run.SignalCancel, message)
+	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); refused { // It has had all the signals that Temporal allows.
+		err = r.explain(ctx, run.SignalCancel, r.client.temporal.CancelWorkflow(ctx, r.seen.status.WorkflowID, ""))
+	}
+	return err
+}
+
+// Pause asks the run to free its compute, and returns at once. Once it has, its reason is [run.ReasonPaused]
+// and its message the one given, if any. A run that has its outcome gives a [*FinishedError].
+func (r *Run) Pause(ctx context.Context, message string) error {
+	return r.signal(ctx, run.SignalPause, message)
+}
+
+// Resume asks a paused run to go on with a new attempt, and returns at once. It does nothing to one that is not paused.
+func (r *Run) Resume(ctx context.Context) error { return r.signal(ctx, run.SignalResume, nil) }
+
+// Extend adds to the run timeout, and returns at once. It is an error if the run has none.
+func (r *Run) Extend(ctx context.Context, by time.Duration) error {
+	if by <= 0 {
+		return fmt.Errorf("cannot extend a run by %s: give a duration above zero", by)
+	}
+	spec, err := r.Spec(ctx)
+	if err != nil {
+		return err
+	}
+	if spec.Timeouts.Run == nil || *spec.Timeouts.Run == 0 {
+		return fmt.Errorf("run %s has no run timeout, so there is nothing to extend", r.seen.status.WorkflowID)
+	}
+	return r.signal(ctx, run.SignalExtend, run.Duration(by))
+}
+
+func (r *Run) signal(ctx context.Context, name string, payload any) error {
+	e, err := r.current(ctx)
+	if err != nil {
+		return err
+	}
+	canceledAgain := name == run.SignalCancel && e.status.Phase == run.Canceled
+	if e.closed || e.status.Phase.Final() && !canceledAgain {
+		return &FinishedError{Status: e.status}
+	}
+	return r.explain(ctx, name, r.client.temporal.SignalWorkflow(ctx, e.status.WorkflowID, "", name, payload))
+}
+
+// explain turns the error of a request to an open run into this package's.
+func (r *Run) explain(ctx context.Context, request string, err error) error {
+	if executions.IsNotFound(err) { // It closed just now.
+		var e execution
+		if e, err = r.current(ctx); err == nil {
+			return &FinishedError{Status: e.status}
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("asking run %s to %s: %w", r.seen.status.WorkflowID, request, err)
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package workflows
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/runtender/runtender/run"
+)
+
+// interrupted takes in every signal that has come, and reports whether the run is canceled or paused.
+func (r *execution) interrupted(ctx workflow.Context) bool {
+	r.takePauses(ctx)
+	r.takeExtensions(ctx)
+	return r.canceled() || r.Paused
+}
+
+// waitUntil returns when a condition holds, or at a cancel. Meanwhile it takes in signals, and shows what they change.
+func (r *execution) waitUntil(ctx workflow.Context, met func() bool) {
+	_ = workflow.Await(ctx, func() bool { // nothing cancels this context
+		before := r.heeded
+		r.interrupted(ctx)
+		if r.heeded > before {
+			r.publish(ctx)
+		}
+		return met() || r.canceled()
+	})
+}
+
+// heeds reports whether a signal that would change the run is to do so. A worker of the first release ignored it.
+func (r *execution) heeds(ctx workflow.Context) bool {
+	r.offered++
+	if !takesNewPath(ctx, fmt.Sprintf("%s-%d", heedsSignal, r.offered)) {
+		return false
+	}
+	r.heeded++
+	return true
+}
+
+// dropSignals empties the channels of a run that closes, or the SDK would warn of them.
+func (r *execution) dropSignals(ctx workflow.Context) {
+	for _, name := range []string{run.SignalCancel, run.SignalPause, run.SignalResume, run.SignalExtend} {
+		receiveAll(ctx, name)
+	}
+}
+
+func receiveAll(ctx workflow.Context, signal string) (payloads []converter.RawValue) {
+	for channel := workflow.GetSignalChannel(ctx, signal); ; {
+		var payload converter.RawValue
+		if !channel.ReceiveAsync(&payload) {
+			return payloads
+		}
+		payloads = append(payloads, payload)
+	}
+}
+
+// textIn returns a signal's payload if that is text, and otherwise its member of the given name, if there is one.
+func textIn(payload converter.RawValue, member string) string {
+	data := payload.Payload().GetData()
+	var object map[string]json.RawMessage
+	if json.Unmarshal(data, &object) == nil {
+		data = object[member]
+	}
+	var text string
+	_ = json.Unmarshal(data, &text) // most signals have none
+	return text
+}
