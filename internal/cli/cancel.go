@@ -13,60 +13,84 @@ import (
 	"github.com/runtender/runtender/starter"
 )
 
+var activeRuns = candidates{phases: []run.Phase{run.Pending, run.Queued, run.Starting, run.Running}, described: "active"}
+
 func (a *app) cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "cancel RUN",
-		Short: "Stop an active run, and wait until its compute is released",
+		Use:   "cancel (RUN... | -l SELECTOR | --name NAME --all)",
+		Short: "Stop active runs, and wait until their compute is released",
 		Long: `Stop an active run. Its logs are saved first, and its pods get their grace
 period. If the workload finishes first, its own outcome stands.
 
-` + selectorHelp,
+` + batchHelp + "\n\n" + selectorHelp,
 		Example: `  runtender cancel train-k3x9q2m7ab
-  runtender cancel train --latest --reason "wrong data set" --wait=false`,
-		Args: oneRun,
+  runtender cancel train --latest --reason "wrong data set" --wait=false
+  runtender cancel -l team=vision --dry-run
+  runtender cancel --name train --all`,
 	}
-	sel, output := a.selectorFlags(cmd), outputFlag(cmd)
+	match, output := a.matchingFlags(cmd), outputFlag(cmd)
 	reason := cmd.Flags().String("reason", "", "`TEXT` that becomes the run's message (default who canceled it)")
 	wait := cmd.Flags().Bool("wait", true, "wait until the run has closed")
+	dryRun := cmd.Flags().Bool("dry-run", false, "only say which runs would be canceled")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		handle, status, err := a.locator().Find(ctx, sel.query(args[0]))
-		switch {
-		case err != nil:
-			return err
-		case handle == nil:
-			err = &starter.FinishedError{Status: status}
-		default:
-			err = handle.Cancel(ctx, cmp.Or(*reason, "canceled by "+cmp.Or(a.userName(), "request")))
-		}
-		if _, finished := errors.AsType[*starter.FinishedError](err); finished {
-			return exit.WithHint(err, "to remove anything that it kept: runtender delete "+status.WorkflowID)
-		}
+		b, err := a.chosenBatch(ctx, match, args, activeRuns)
 		if err != nil {
 			return err
 		}
-		a.print.Stepf("canceling %s", status.WorkflowID)
-		if *wait {
-			return a.awaitRelease(ctx, handle, *output)
+		message := cmp.Or(*reason, "canceled by "+cmp.Or(a.userName(), "request"))
+		b.each(ctx, aFewAtATime, func(t *target) error {
+			err := a.cancel(ctx, t, message, *dryRun)
+			finished, isFinished := errors.AsType[*starter.FinishedError](err)
+			switch {
+			case !isFinished:
+				return err
+			case len(args) > 0:
+				return exit.WithHint(err, "to remove anything that it kept: runtender delete "+finished.Status.WorkflowID)
+			default: // It was active when it was listed.
+				a.print.Stepf("%v", err)
+				return nil
+			}
+		})
+		if *wait && !*dryRun && ctx.Err() == nil {
+			a.await(ctx, b, a.follower().Changes, a.released)
+			if ctx.Err() != nil {
+				a.print.Warnf("stopped waiting; the cancel goes on")
+			}
 		}
-		return a.printIfJSON(status, *output)
+		return b.finish(*output)
 	}
 	return cmd
 }
 
-// awaitRelease waits for a canceled run to close, and fails if something of it would not go.
-func (a *app) awaitRelease(ctx context.Context, handle *starter.Run, f format) error {
-	final, err := a.follower().Changes(ctx, handle)
-	if ctx.Err() != nil {
-		a.print.Warnf("stopped waiting; the run is still being canceled")
+// cancel asks one run to stop.
+func (a *app) cancel(ctx context.Context, t *target, message string, dryRun bool) error {
+	handle, status, err := a.locator().Find(ctx, t.query)
+	switch {
+	case err != nil:
+		return err
+	case handle == nil, dryRun && status.Phase.Final():
+		return &starter.FinishedError{Status: status}
+	case dryRun:
+		a.print.Stepf("would cancel %s", status.WorkflowID)
+	default:
+		if err := handle.Cancel(ctx, message); err != nil {
+			return err
+		}
+		a.print.Stepf("canceling %s", status.WorkflowID)
+		t.handle = handle
 	}
+	t.result = &status
+	return nil
+}
+
+// released reports a canceled run that has closed, and fails if something of it would not go.
+func (a *app) released(t *target, final run.Status, err error) error {
 	if err != nil {
 		return err
 	}
+	t.result = &final
 	a.print.Outcome(final, time.Now())
-	if err := a.printIfJSON(final, f); err != nil {
-		return err
-	}
 	if final.Teardown.State == run.TeardownIncomplete {
 		return exit.QuietError(exit.Unable)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,47 +13,66 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
+var runsThatKeptSomething = candidates{phases: []run.Phase{run.Succeeded, run.Failed, run.Canceled}, described: "finished and not torn down"}
+
 func (a *app) deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "delete RUN",
+		Use:     "delete (RUN... | -l SELECTOR | --name NAME --all)",
 		Aliases: []string{"remove"},
-		Short:   "Remove what a finished run kept in the cluster",
+		Short:   "Remove what finished runs kept in the cluster",
 		Long: `Remove what a finished run kept in the cluster: the workload of each attempt,
 its pods and companions, and any orphaned RayCluster. Volumes, results, stored
 logs and the record stay. It also stops a workload whose run Temporal has lost.
 It uses your Kubernetes credentials, and is safe to repeat.
 
-` + selectorHelp,
+` + batchHelp + "\n\n" + selectorHelp,
 		Example: `  runtender delete train-k3x9q2m7ab
-  runtender delete train --latest`,
-		Args: oneRun,
+  runtender delete train --latest
+  runtender delete -l team=vision --dry-run
+  runtender delete --name train --all`,
 	}
-	sel, output := a.selectorFlags(cmd), outputFlag(cmd)
-	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait for the objects to go")
+	match, output := a.matchingFlags(cmd), outputFlag(cmd)
+	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait for a run's objects to go")
+	dryRun := cmd.Flags().Bool("dry-run", false, "only say which runs have something to delete")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *timeout <= 0 {
 			return exit.Usagef("--timeout must be more than zero")
 		}
 		ctx := cmd.Context()
-		left, err := a.locator().Leftovers(ctx, sel.query(args[0]))
+		b, err := a.chosenBatch(ctx, match, args, runsThatKeptSomething)
 		if err != nil {
 			return err
 		}
-		// Finding nothing is not recorded, as the credentials may be another cluster's.
-		if len(left.Attempts) == 0 {
-			a.print.Donef("nothing of %s is left in this cluster", left.Status.WorkflowID)
-			left.Status.Teardown = run.Teardown{State: run.TeardownDeleted, CompletedAt: time.Now().UTC()}
-			return a.printIfJSON(left.Status, *output)
-		}
-		result, err := a.closeOut(ctx, left, run.TeardownDeleted, *timeout)
-		if err != nil {
-			return err
-		}
-		if teardown := result.Status.Teardown; teardown.State == run.TeardownIncomplete {
-			return errors.Join(fmt.Errorf("still there after %s: %s", run.Duration(*timeout), strings.Join(teardown.Remaining, ", ")), result.TeardownErr)
-		}
-		a.print.Donef("deleted what %s kept", left.Status.WorkflowID)
-		return a.printIfJSON(result.Status, *output)
+		b.each(ctx, aFewAtATime, func(t *target) error { return a.deleteLeftovers(ctx, t, *timeout, *dryRun) })
+		return b.finish(*output)
 	}
 	return cmd
+}
+
+// deleteLeftovers removes what one run kept.
+func (a *app) deleteLeftovers(ctx context.Context, t *target, timeout time.Duration, dryRun bool) error {
+	left, err := a.locator().Leftovers(ctx, t.query)
+	if err != nil {
+		return err
+	}
+	status := left.Status
+	switch {
+	case len(left.Attempts) == 0: // This is not recorded, as the credentials may be another cluster's.
+		a.print.Donef("nothing of %s is left in this cluster", status.WorkflowID)
+		status.Teardown = run.Teardown{State: run.TeardownDeleted, CompletedAt: time.Now().UTC()}
+	case dryRun:
+		a.print.Stepf("would delete what %s kept", status.WorkflowID)
+	default:
+		result, err := a.closeOut(ctx, left, run.TeardownDeleted, timeout)
+		if err != nil {
+			return fmt.Errorf("deleting what %s kept: %w", status.WorkflowID, err)
+		}
+		if status = result.Status; status.Teardown.State == run.TeardownIncomplete {
+			remaining := strings.Join(status.Teardown.Remaining, ", ")
+			return errors.Join(fmt.Errorf("still there after %s: %s", run.Duration(timeout), remaining), result.TeardownErr)
+		}
+		a.print.Donef("deleted what %s kept", left.Status.WorkflowID)
+	}
+	t.result = &status
+	return nil
 }

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os/user"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -73,7 +75,8 @@ func (a *app) launch(ctx context.Context, l *launch, spec run.Spec, source strin
 	if err != nil {
 		return err
 	}
-	return a.conclude(final, *l.output)
+	a.print.Outcome(final, time.Now())
+	return cmp.Or(a.printIfJSON(final, *l.output), exit.WithOutcome(final))
 }
 
 // logsTo returns where logs go, or nil. With -o json, standard output is the status alone.

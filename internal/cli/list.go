@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -50,17 +49,10 @@ worker and no Kubernetes credentials.`,
 		if !flags.Changed("limit") && *output == formatText {
 			*limit = 50
 		}
-		runs, err := a.conn.Runs(cmd.Context())
-		if err != nil {
-			return err
-		}
 		found, more := []run.Status{}, false
-		for status, err := range runs.List(cmd.Context(), filter) {
+		for status, err := range a.locator().Matching(cmd.Context(), filter, wanted) {
 			if err != nil {
 				return err
-			}
-			if !wanted.Matches(labelsOf(status)) {
-				continue
 			}
 			if more = *limit > 0 && len(found) == *limit; more {
 				break
@@ -85,13 +77,6 @@ func (a *app) printRuns(runs []run.Status, more bool, f format) error {
 		display.Runs(a.print.Out, runs, time.Now())
 	}
 	return nil
-}
-
-// labelsOf returns the labels that a run puts on its objects, as far as its status tells.
-func labelsOf(s run.Status) labels.Set {
-	set := labels.Set{run.LabelName: s.Name, run.LabelRunID: s.ID}
-	maps.Copy(set, s.Labels)
-	return set
 }
 
 func phaseNames() []string {

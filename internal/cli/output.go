@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/run"
 )
 
@@ -49,10 +46,4 @@ func (a *app) printIfJSON(status run.Status, f format) error {
 		return nil
 	}
 	return a.print.JSON(status)
-}
-
-// conclude reports a closed run, and returns its outcome as the command's own.
-func (a *app) conclude(final run.Status, f format) error {
-	a.print.Outcome(final, time.Now())
-	return cmp.Or(a.printIfJSON(final, f), exit.WithOutcome(final))
 }

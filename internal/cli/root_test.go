@@ -65,6 +65,15 @@ func TestBadUsageExitsTwoBeforeAnyRequest(t *testing.T) {
 		"an empty key is not taken for no key":  {line: "run - --key=", stdin: smallJob, want: "--key is empty"},
 		"a dry run has two modes":               {line: "run - --dry-run=yes", stdin: smallJob, want: "not client or server"},
 		"status needs a run":                    {line: "status", want: "status takes one run"},
+		"cancel needs a run":                    {line: "cancel", want: "cancel takes one run or more"},
+		"an empty word is no run":               {line: "wait x ", want: "wait takes one run or more"},
+		"an empty selector is not every run":    {line: "cancel --selector=", want: "would match every run"},
+		"nor is a blank one":                    {line: "delete --selector=\t", want: "would match every run"},
+		"nor is an empty name":                  {line: "cancel --name= --all", want: "--name is empty"},
+		"nor is --all alone":                    {line: "cancel --all", want: "--all needs --name"},
+		"a name means all only if that is said": {line: "delete --name train", want: "--name needs --all"},
+		"runs are named or matched":             {line: "cancel x -l a=b", want: "but not both"},
+		"a match has no latest":                 {line: "cancel -l a=b --latest", want: "--latest goes with"},
 		"there are two output formats":          {line: "status x -o yaml", want: "want text or json"},
 		"a phase must exist":                    {line: "list --phase Done", want: "is not one of Pending"},
 		"a label selector must parse":           {line: "list -l =", want: "--selector"},
@@ -88,7 +97,7 @@ func TestBadUsageExitsTwoBeforeAnyRequest(t *testing.T) {
 }
 
 func TestUnreachableTemporalExitsFourAndSaysWhere(t *testing.T) {
-	for _, line := range []string{"run -", "status x", "wait x", "cancel x", "rerun x", "list"} {
+	for _, line := range []string{"run -", "status x", "wait x", "cancel x", "cancel x y", "delete -l a=b", "rerun x", "list"} {
 		t.Run(line, func(t *testing.T) {
 			code, stdout, stderr := offline(t, smallJob, strings.Fields(line)...)
 			assert.Equal(t, exit.Unable, code)

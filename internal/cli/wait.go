@@ -4,54 +4,78 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/starter"
 )
 
 func (a *app) waitCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "wait RUN",
-		Short: "Wait for a run to close, and exit with its outcome",
+		Use:   "wait RUN...",
+		Short: "Wait for runs to close, and exit with their outcome",
 		Long: `Wait until a run has its outcome and has been torn down, and exit as run does.
+
+` + batchHelp + `
+It exits with 4 if a run could not be waited for, else 1 if one failed, else 3
+if one was canceled.
 
 ` + selectorHelp,
 		Example: `  id=$(runtender run job.yaml --detach)
   runtender wait "$id" --timeout 1h`,
-		Args: oneRun,
+		Args: someRuns,
 	}
 	sel, output := a.selectorFlags(cmd), outputFlag(cmd)
+	cmd.ValidArgsFunction = a.completeMoreRuns
 	timeout := cmd.Flags().Duration("timeout", 0, "stop waiting after this `DURATION` and exit 4; the run goes on (default none)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *timeout < 0 {
 			return exit.Usagef("--timeout: %s is negative", *timeout)
 		}
-		handle, status, err := a.locator().Find(cmd.Context(), sel.query(args[0]))
-		if err != nil {
-			return err
-		}
-		if handle == nil {
-			return a.conclude(status, *output)
-		}
 		ctx := cmd.Context()
-		if *timeout > 0 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, *timeout)
-			defer cancel()
-		}
-		final, err := a.follower().Run(ctx, handle, nil)
-		if errors.Is(err, context.DeadlineExceeded) {
-			return fmt.Errorf("stopped waiting for %s after %s; the run goes on", status.WorkflowID, run.Duration(*timeout))
-		}
+		b, err := a.namedBatch(ctx, sel, args)
 		if err != nil {
 			return err
 		}
-		if status.Phase.Final() {
-			final = a.locator().WithRecord(cmd.Context(), final)
+		b.each(ctx, aFewAtATime, func(t *target) (err error) {
+			var status run.Status
+			if t.handle, status, err = a.locator().Find(ctx, t.query); err != nil || t.handle != nil {
+				return err
+			}
+			return a.ended(t, status)
+		})
+
+		waiting, cancel := ctx, context.CancelFunc(func() {})
+		if *timeout > 0 {
+			waiting, cancel = context.WithTimeout(ctx, *timeout)
 		}
-		return a.conclude(final, *output)
+		defer cancel()
+		narrate := func(ctx context.Context, handle *starter.Run) (run.Status, error) {
+			return a.follower().Run(ctx, handle, nil)
+		}
+		a.await(waiting, b, narrate, func(t *target, final run.Status, err error) error {
+			found := t.handle.Snapshot()
+			switch {
+			case errors.Is(err, context.DeadlineExceeded):
+				return fmt.Errorf("stopped waiting for %s after %s; the run goes on", found.WorkflowID, run.Duration(*timeout))
+			case err != nil:
+				return err
+			case found.Phase.Final():
+				final = a.locator().WithRecord(ctx, final)
+			}
+			return a.ended(t, final)
+		})
+		return b.finish(*output)
 	}
 	return cmd
+}
+
+// ended reports a closed run, and returns its outcome as an error.
+func (a *app) ended(t *target, final run.Status) error {
+	t.result = &final
+	a.print.Outcome(final, time.Now())
+	return exit.WithOutcome(final)
 }

@@ -25,6 +25,12 @@ type QuietError int
 
 func (e QuietError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
+// IsQuiet reports whether an error is a [QuietError].
+func IsQuiet(err error) bool {
+	_, quiet := errors.AsType[QuietError](err)
+	return quiet
+}
+
 // WithOutcome returns the outcome of a closed run as the command's own.
 func WithOutcome(final run.Status) error {
 	switch final.Phase {

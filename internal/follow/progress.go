@@ -10,9 +10,6 @@ import (
 	"sync"
 	"time"
 
-	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
-
 	"github.com/runtender/runtender/internal/connect"
 	"github.com/runtender/runtender/internal/display"
 	"github.com/runtender/runtender/internal/runstatus"
@@ -20,12 +17,8 @@ import (
 	"github.com/runtender/runtender/starter"
 )
 
-const (
-	// patience is how long a step may take before it is worth a line.
-	patience = 1500 * time.Millisecond
-	// healthInterval separates the later looks at Temporal and its workers during a wait.
-	healthInterval = 15 * time.Second
-)
+// patience is how long a step may take before it is worth a line.
+const patience = 1500 * time.Millisecond
 
 // progress tells the story of one run on standard error.
 type progress struct {
@@ -74,11 +67,7 @@ func (f Follower) Until(ctx context.Context, handle *starter.Run, met func(run.S
 // narrate shows each change from the known status on, and tells enough of it, until that returns true or the run closes.
 func (f Follower) narrate(ctx context.Context, handle *starter.Run, known run.Status, enough func(run.Status) bool) (run.Status, error) {
 	p := &progress{Follower: f, warned: map[string]bool{}, last: known, changed: time.Now()}
-	watchCtx, stopWatching := context.WithCancel(ctx)
-	var watchdog sync.WaitGroup
-	defer watchdog.Wait()
-	defer stopWatching()
-	watchdog.Go(func() { p.watch(watchCtx) })
+	defer f.watchdog(ctx, p.silence)()
 
 	for status, err := range handle.Follow(ctx) {
 		if err != nil {
@@ -115,54 +104,17 @@ func (p *progress) show(s run.Status) {
 	p.Print.Progress(s, time.Now())
 }
 
-// watch explains a silence: no worker, no Temporal, or a teardown that takes its time.
-func (p *progress) watch(ctx context.Context) {
-	var said, trouble string
-	var looked time.Time
-	ticker := time.NewTicker(patience)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if trouble != "" || time.Since(looked) > healthInterval {
-			trouble, looked = p.WorkerTrouble(ctx), time.Now()
-		}
-		p.mu.Lock()
-		s, quiet := p.last, time.Since(p.changed)
-		p.mu.Unlock()
+// silence explains why a run has shown nothing new for a while, or returns "".
+func (p *progress) silence() (display.Mark, string) {
+	p.mu.Lock()
+	s, quiet := p.last, time.Since(p.changed)
+	p.mu.Unlock()
 
-		news, say := trouble, p.Print.Warnf
-		switch {
-		case trouble != "":
-		case s.Owner == "" && quiet > 3*patience: // Temporal goes on listing a dead worker for a while.
-			news = fmt.Sprintf("no worker has taken the run yet; is one up on task queue %q?", p.Conn.TaskQueue)
-		case s.Phase.Final() && s.Teardown.State == run.TeardownPending && quiet > patience:
-			news, say = fmt.Sprintf("%s has ended (%s); waiting for its pods to go", s.WorkflowID, s.Reason), p.Print.Stepf
-		}
-		if news != "" && news != said && ctx.Err() == nil {
-			said = news
-			say("%s", news)
-		}
+	switch {
+	case s.Owner == "" && quiet > 3*patience: // Temporal goes on listing a dead worker for a while.
+		return display.Warning, fmt.Sprintf("no worker has taken the run yet; is one up on task queue %q?", p.Conn.TaskQueue)
+	case s.Phase.Final() && s.Teardown.State == run.TeardownPending && quiet > patience:
+		return display.Step, fmt.Sprintf("%s has ended (%s); waiting for its pods to go", s.WorkflowID, s.Reason)
 	}
-}
-
-// WorkerTrouble says why runs cannot make progress, or returns "".
-func (f Follower) WorkerTrouble(ctx context.Context) string {
-	switch n, err := f.Conn.Pollers(ctx, f.Conn.TaskQueue, enumspb.TASK_QUEUE_TYPE_WORKFLOW); {
-	case isOutage(err):
-		return "Temporal does not answer; the run is not lost, and goes on when it is back"
-	case err == nil && n == 0:
-		return fmt.Sprintf("no worker is polling task queue %q, so the run waits for one\nstart one with: runtender worker", f.Conn.TaskQueue)
-	}
-	return ""
-}
-
-// isOutage reports whether Temporal failed to answer, as opposed to refusing.
-func isOutage(err error) bool {
-	_, unavailable := errors.AsType[*serviceerror.Unavailable](err)
-	_, late := errors.AsType[*serviceerror.DeadlineExceeded](err)
-	return unavailable || late || errors.Is(err, context.DeadlineExceeded)
+	return display.Step, ""
 }

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/runtender/runtender/internal/display"
+	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/locate"
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/starter"
+)
+
+// How many runs of a batch take a step together.
+const (
+	aFewAtATime = 8
+	allAtOnce   = -1
+)
+
+// batch is one command's work on the runs that it was given. A run for which a step fails takes no further step, and the others go on.
+type batch struct {
+	print   *display.Printer
+	targets []*target
+	taken   map[locate.Query]bool
+	// single is true if one run was named. The command's error and JSON are then that run's.
+	single bool
+}
+
+// target is one run of a batch.
+type target struct {
+	query locate.Query
+	// handle is set by a step that leaves something to wait for.
+	handle *starter.Run
+	// result is the status that the command prints as JSON.
+	result *run.Status
+	err    error
+}
+
+func newBatch(printer *display.Printer, single bool) *batch {
+	return &batch{print: printer, taken: map[locate.Query]bool{}, single: single}
+}
+
+// add takes a run into the batch, once.
+func (b *batch) add(q locate.Query) {
+	if !b.taken[q] {
+		b.taken[q] = true
+		b.targets = append(b.targets, &target{query: q})
+	}
+}
+
+// each takes a step for every run that has had no error.
+func (b *batch) each(ctx context.Context, together int, step func(*target) error) {
+	var group errgroup.Group
+	group.SetLimit(together)
+	for _, t := range b.targets {
+		if t.err != nil {
+			continue
+		}
+		group.Go(func() error {
+			t.err = step(t)
+			if !b.single && t.err != nil && !exit.IsQuiet(t.err) && !errors.Is(ctx.Err(), context.Canceled) {
+				b.print.Failf("%v", t.err)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // Each error stays with its run.
+}
+
+// narration follows a run until it closes, and shows its progress.
+type narration func(context.Context, *starter.Run) (run.Status, error)
+
+// await waits for every run of a batch that has a handle, and gives each to closed as it closes or cannot be waited for.
+// Only a single run is narrated.
+func (a *app) await(ctx context.Context, b *batch, narrate narration, closed func(*target, run.Status, error) error) {
+	if !b.single {
+		defer a.follower().Watchdog(ctx)()
+		narrate = func(ctx context.Context, handle *starter.Run) (run.Status, error) { return handle.Wait(ctx) }
+	}
+	b.each(ctx, allAtOnce, func(t *target) error {
+		if t.handle == nil {
+			return nil
+		}
+		t.result = nil
+		final, err := narrate(ctx, t.handle)
+		return closed(t, final, err)
+	})
+}
+
+// finish prints the results for a script, and returns the command's error.
+func (b *batch) finish(f format) error {
+	results := []run.Status{}
+	for _, t := range b.targets {
+		if t.result != nil {
+			results = append(results, *t.result)
+		}
+	}
+	switch {
+	case f != formatJSON:
+		return b.worst()
+	case !b.single:
+		return cmp.Or(b.print.JSON(results), b.worst())
+	case len(results) == 1:
+		return cmp.Or(b.print.JSON(results[0]), b.worst())
+	default:
+		return b.worst()
+	}
+}
+
+// worst puts what could not be done before a run that failed, and that before one that was canceled.
+func (b *batch) worst() error {
+	if b.single {
+		return b.targets[0].err
+	}
+	var outcomes []error
+	unable := 0
+	for _, t := range b.targets {
+		switch {
+		case t.err == nil:
+		case errors.Is(t.err, exit.QuietError(exit.Failed)), errors.Is(t.err, exit.QuietError(exit.Canceled)):
+			outcomes = append(outcomes, t.err)
+		default:
+			unable++
+		}
+	}
+	switch {
+	case unable > 0:
+		return fmt.Errorf("not done for %d of %s", unable, countRuns(len(b.targets)))
+	case slices.Contains(outcomes, error(exit.QuietError(exit.Failed))):
+		return exit.QuietError(exit.Failed)
+	default:
+		return cmp.Or(outcomes...)
+	}
+}
+
+func countRuns(n int) string {
+	if n == 1 {
+		return "1 run"
+	}
+	return fmt.Sprintf("%d runs", n)
+}
