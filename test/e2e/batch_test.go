@@ -29,7 +29,7 @@ func TestSeveralRunsAreCanceledAwaitedAndDeletedTogether(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	e.StartWorker()
-	held := harness.Job("train").Held().YAML()
+	held := harness.Job("train").Held(harness.Hold).YAML()
 	first := e.Submit(held, "--label", "team=vision")
 	second := e.Submit(held, "--label", "team=vision")
 	bystander := e.Submit(held, "--label", "team=speech")
