@@ -45,7 +45,7 @@ func New(registry prometheus.Registerer) (*Metrics, error) {
 		teardowns:     counter("runtender_teardowns_total", "Teardowns of attempts, by how they ended.", "state"),
 		actions:       counter("runtender_reaper_actions_total", "What the reaper did.", "action", "result"),
 		sweeps:        counter("runtender_reaper_sweeps_total", "Sweeps of the reaper.", "result"),
-		usage:         counter("runtender_resource_hours_total", "What the runs that ended had requested, times the hours for which they had it.", "resource"), //nolint:promlinter // The amounts are those of the status.
+		usage:         counter("runtender_resource_hours_total", "What the runs that ended had requested, times the hours for which they had it.", "resource"),
 		notifications: counter("runtender_notifications_total", "Tries to deliver a notification.", "result"),
 		active:        prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_active_runs", Help: "Runs that this worker is watching."}, []string{"kind"}),
 		reachable:     prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_dependency_up", Help: "Whether Temporal and the API server answer this worker."}, []string{"dependency"}),

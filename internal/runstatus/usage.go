@@ -15,10 +15,9 @@ import (
 // AddUsage returns a usage with some amounts added, each multiplied by a factor. It changes neither.
 func AddUsage(usage run.Usage, amounts map[string]float64, factor float64) run.Usage {
 	sum := run.Usage{}
-	for name, hours := range usage { //workflowcheck:ignore each key is by itself
-		sum[name] = hours
-	}
-	for name, amount := range amounts { //workflowcheck:ignore each key is by itself
+	maps.Copy(sum, usage) //workflowcheck:ignore each key is by itself
+	//workflowcheck:ignore each key is by itself
+	for name, amount := range amounts {
 		sum[name] = max(sum[name]+amount*factor, 0)
 	}
 	return sum
@@ -27,7 +26,8 @@ func AddUsage(usage run.Usage, amounts map[string]float64, factor float64) run.U
 // rounded keeps millionths, which is more than the cluster's timestamps give.
 func rounded(usage run.Usage) run.Usage {
 	short := run.Usage{}
-	for name, hours := range usage { //workflowcheck:ignore each key is by itself
+	//workflowcheck:ignore each key is by itself
+	for name, hours := range usage {
 		short[name] = math.Round(hours*1e6) / 1e6
 	}
 	return short
