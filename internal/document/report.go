@@ -51,6 +51,11 @@ func (r *Report) Warn(f Field, format string, args ...any) {
 	r.warnings.add(func() finding { return finding{text: place(f.Doc.String(), f) + fmt.Sprintf(format, args...)} })
 }
 
+// WarnOfSpec records a warning that is about no document.
+func (r *Report) WarnOfSpec(format string, args ...any) {
+	r.warnings.add(func() finding { return finding{text: fmt.Sprintf(format, args...)} })
+}
+
 // Err has one line for each fault, in the order of the file.
 func (r *Report) Err() error {
 	if len(r.faults.kept) == 0 {

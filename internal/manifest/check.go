@@ -125,3 +125,11 @@ func (m *Manifest) checkNamespace() {
 		}
 	}
 }
+
+// checkRetry warns of a spec that says what to retry, and allows no retry.
+func (m *Manifest) checkRetry() {
+	retry := m.spec.Retry
+	if retry.Max == 0 && (len(retry.On) > 0 || len(retry.ExitCodes) > 0 || retry.MemoryFactor > 1) {
+		m.report.WarnOfSpec("the run says which failures to retry, but has no retries to spend; pass --retries N (retry.max)")
+	}
+}

@@ -61,6 +61,7 @@ func Load(spec run.Spec, source string) (*Manifest, error) {
 		m.workload = workloads[0]
 		m.kind = workloadKindOf(m.workload)
 		m.checkNamespace()
+		m.checkRetry()
 		m.checkRenderedSize()
 	case allRead:
 		r.FaultAt(0, "holds no workload; a run needs a %s", workloadKinds())

@@ -183,13 +183,17 @@ func TestLoadWarns(t *testing.T) {
 		spec run.Spec
 		want []string
 	}{
-		"of a field that it does not know": {text: jobWith(t, "RestartPolicy: Never"), want: []string{"Job train: spec.template.spec.RestartPolicy: unknown field"}},
-		"of an empty item":                 {text: jobWith(t, "containers: [{name: a, image: b, args: [x, null]}]"), want: []string{"args[1]: is empty"}},
-		"of a kind left out":               {text: documents(role, fixture(t, "job")), spec: run.Spec{IgnoreOtherKinds: true}, want: []string{"Role reader: left out"}},
-		"of an owner left out":             {text: fixture(t, "job", "metadata: {ownerReferences: [{name: cron}]}"), want: []string{"ownerReferences: left out"}},
-		"of a suspension with no queue":    {text: fixture(t, "job", "spec: {suspend: true}"), want: []string{"stays Queued"}},
-		"not of one with a queue":          {text: fixture(t, "job", "spec: {suspend: true}", "metadata: {labels: {"+diagnose.QueueLabel+": gpu}}")},
-		"nor with a queue from the spec":   {text: fixture(t, "job", "spec: {suspend: true}"), spec: run.Spec{Labels: map[string]string{diagnose.QueueLabel: "gpu"}}},
+		"of a field that it does not know":  {text: jobWith(t, "RestartPolicy: Never"), want: []string{"Job train: spec.template.spec.RestartPolicy: unknown field"}},
+		"of an empty item":                  {text: jobWith(t, "containers: [{name: a, image: b, args: [x, null]}]"), want: []string{"args[1]: is empty"}},
+		"of a kind left out":                {text: documents(role, fixture(t, "job")), spec: run.Spec{IgnoreOtherKinds: true}, want: []string{"Role reader: left out"}},
+		"of an owner left out":              {text: fixture(t, "job", "metadata: {ownerReferences: [{name: cron}]}"), want: []string{"ownerReferences: left out"}},
+		"of a suspension with no queue":     {text: fixture(t, "job", "spec: {suspend: true}"), want: []string{"stays Queued"}},
+		"not of one with a queue":           {text: fixture(t, "job", "spec: {suspend: true}", "metadata: {labels: {"+diagnose.QueueLabel+": gpu}}")},
+		"nor with a queue from the spec":    {text: fixture(t, "job", "spec: {suspend: true}"), spec: run.Spec{Labels: map[string]string{diagnose.QueueLabel: "gpu"}}},
+		"of codes to retry with no retries": {text: fixture(t, "job"), spec: run.Spec{Retry: run.Retry{ExitCodes: run.ExitCodes{42}}}, want: []string{"pass --retries N"}},
+		"of reasons to retry with none":     {text: fixture(t, "job"), spec: run.Spec{Retry: run.Retry{On: []run.Reason{run.ReasonExitError}}}, want: []string{"pass --retries N"}},
+		"of a memory factor with none":      {text: fixture(t, "job"), spec: run.Spec{Retry: run.Retry{MemoryFactor: 2}}, want: []string{"pass --retries N"}},
+		"not of codes with retries":         {text: fixture(t, "job"), spec: run.Spec{Retry: run.Retry{Max: 1, ExitCodes: run.ExitCodes{42}}}},
 		"of a port that two runs cannot share": {
 			text: documents(fixture(t, "job"), "{apiVersion: v1, kind: Service, metadata: {name: board}, spec: {ports: [{port: 80, nodePort: 30080}]}}"),
 			want: []string{"Service board: spec.ports[0].nodePort: only one Service at a time"},
