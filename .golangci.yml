@@ -88,8 +88,12 @@ linters:
             - "**/internal/ids/*.go"
             - "**/internal/indexing/*.go"
             - "**/internal/latestore/*.go"
+            - "**/internal/limit/*.go"
             - "**/internal/notification/*.go"
             - "**/internal/signalorder/*.go"
+            - "**/internal/signals/*.go"
+            - "**/internal/sweep/*.go"
+            - "**/internal/tally/*.go"
             - "**/internal/runstatus/*.go"
             - "**/internal/selector/*.go"
             - "**/internal/wire/*.go"
@@ -101,7 +105,10 @@ linters:
             - github.com/runtender/runtender/internal/ids
             - github.com/runtender/runtender/internal/indexing
             - github.com/runtender/runtender/internal/notification
+            - github.com/runtender/runtender/internal/executions
             - github.com/runtender/runtender/internal/signalorder
+            - github.com/runtender/runtender/internal/signals
+            - github.com/runtender/runtender/internal/tally
             - github.com/runtender/runtender/internal/plainjson
             - github.com/runtender/runtender/internal/runstatus
             - github.com/runtender/runtender/internal/selector
@@ -146,6 +153,7 @@ linters:
             - github.com/runtender/runtender/internal/runstatus
             - github.com/runtender/runtender/internal/secrets
             - github.com/runtender/runtender/internal/selector
+            - github.com/runtender/runtender/internal/tally
             - github.com/runtender/runtender/internal/usage
             - github.com/runtender/runtender/internal/wire
             - github.com/runtender/runtender/internal/workload

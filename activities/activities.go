@@ -30,7 +30,10 @@ func Register(main, await worker.ActivityRegistry, with steps.Services) {
 	main.RegisterActivityWithOptions(a.record, activity.RegisterOptions{Name: wire.Record})
 	main.RegisterActivityWithOptions(a.storeRecord, activity.RegisterOptions{Name: wire.StoreRecord})
 	main.RegisterActivityWithOptions(a.deliver, activity.RegisterOptions{Name: wire.Deliver})
+	main.RegisterActivityWithOptions(a.sendClaim, activity.RegisterOptions{Name: wire.SendClaim})
+	main.RegisterActivityWithOptions(a.findIdle, activity.RegisterOptions{Name: wire.FindIdle})
 	main.RegisterActivityWithOptions(attend, activity.RegisterOptions{Name: wire.Attend})
+	registerSweeps(main, with.Sweeps)
 }
 
 type activities struct{ steps.Services }
@@ -97,6 +100,7 @@ func (a *activities) record(ctx context.Context, in wire.RecordInput) ([]string,
 		warnings = []string{"could not " + err.Error()}
 	}
 	a.Closer.Ended(in.Status)
+	a.Sweeps.Hint(ctx, in.Status)
 	return warnings, nil
 }
 

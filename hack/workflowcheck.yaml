@@ -7,3 +7,6 @@ decls:
   sigs.k8s.io/json.UnmarshalStrict: false
   # This formats into buffers of its own, and sorts the keys of the maps that it walks.
   (github.com/runtender/runtender/run.Spec).Validate: false
+  (github.com/runtender/runtender/run.Sweep).Validate: false
+  # A product does not depend on the order of its factors.
+  (github.com/runtender/runtender/run.Matrix).size: false

@@ -18,14 +18,23 @@ func ParseSpec(data []byte) (Spec, error) {
 		return Spec{}, errors.New(`the input must be one JSON object, such as {"manifest": "<YAML of a Job>"}`)
 	}
 	var spec Spec
-	faults, err := strictjson.UnmarshalStrict(data, &spec)
+	unknown, err := decode(data, &spec)
+	if err != nil {
+		return Spec{}, err
+	}
+	return spec, errors.Join(append(unknown, spec.Validate())...)
+}
+
+// decode returns a fault for each field that is unknown or repeated, and an error for what it cannot read at all.
+func decode(data []byte, into any) (unknown []error, _ error) {
+	unknown, err := strictjson.UnmarshalStrict(data, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return Spec{}, fmt.Errorf("%s: got %s, want %s", wrong.Field, wrong.Value, describe(wrong.Type))
+		return nil, fmt.Errorf("%s: got %s, want %s", wrong.Field, wrong.Value, describe(wrong.Type))
 	}
 	if err != nil {
-		return Spec{}, fmt.Errorf("the input is not valid JSON: %w", err)
+		return nil, fmt.Errorf("the input is not valid JSON: %w", err)
 	}
-	return spec, errors.Join(append(faults, spec.Validate())...)
+	return unknown, nil
 }
 
 func describe(t reflect.Type) string {
@@ -38,6 +47,8 @@ func describe(t reflect.Type) string {
 		return `exit codes from 1 to 255, such as [42, "128-143"]`
 	case t == reflect.TypeFor[Notify]():
 		return `"NAME", "NAME:EVENTS" or {"name": "NAME", "events": ["failed"]}`
+	case t == reflect.TypeFor[scalar]():
+		return "a string, a number or a boolean"
 	case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
 		return "an object"
 	case t.Kind() == reflect.Slice:

@@ -7,14 +7,17 @@ import (
 
 // Names in Temporal.
 const (
-	WorkflowType     = "runtender.Run"
-	DefaultTaskQueue = "runtender"
-	QueryStatus      = "status"
-	SignalCancel     = "cancel"
-	SignalPause      = "pause"
-	SignalResume     = "resume"
+	WorkflowType      = "runtender.Run"
+	SweepWorkflowType = "runtender.Sweep"
+	DefaultTaskQueue  = "runtender"
+	QueryStatus       = "status"
+	SignalCancel      = "cancel"
+	SignalPause       = "pause"
+	SignalResume      = "resume"
 	// SignalExtend takes a duration, as "2h" or as {"by": "2h"}.
 	SignalExtend = "extend"
+	// SignalParallel is a sweep's, and takes a number, as 4 or as {"parallel": 4}.
+	SignalParallel = "parallel"
 )
 
 // The kinds of workload.
@@ -34,11 +37,12 @@ const (
 	LabelAttempt = "runtender.io/attempt"
 )
 
-// Variables in a run's containers. EnvLeader comes with [Spec.HeadlessService], EnvResults with [Spec.Results].
+// Variables in a run's containers. EnvLeader comes with [Spec.HeadlessService], EnvResults with [Spec.Results], and EnvItem in a [Sweep].
 const (
 	EnvRunID    = "RUNTENDER_RUN_ID"
 	EnvWorkload = "RUNTENDER_WORKLOAD"
 	EnvAttempt  = "RUNTENDER_ATTEMPT"
+	EnvItem     = "RUNTENDER_ITEM"
 	EnvLeader   = "RUNTENDER_LEADER"
 	EnvResults  = "RUNTENDER_RESULTS"
 )

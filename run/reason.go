@@ -55,6 +55,12 @@ const (
 	ReasonUnknown          Reason = "Unknown"
 )
 
+// Reasons for which a sweep failed. It may also have the reason that its items share.
+const (
+	ReasonItemsFailed     Reason = "ItemsFailed"
+	ReasonTooManyFailures Reason = "TooManyFailures"
+)
+
 // Reasons for which a run waits. None of them ends it.
 const (
 	ReasonSuspended          Reason = "Suspended"
@@ -62,6 +68,7 @@ const (
 	ReasonWaitingForQuota    Reason = "WaitingForQuota"
 	ReasonWaitingForCapacity Reason = "WaitingForCapacity"
 	ReasonWaitingForQueue    Reason = "WaitingForQueue"
+	ReasonWaitingForSlot     Reason = "WaitingForSlot"
 	ReasonPreempted          Reason = "Preempted"
 	ReasonPaused             Reason = "Paused"
 	ReasonWaitingForRetry    Reason = "WaitingForRetry"

@@ -27,6 +27,8 @@ type Spec struct {
 	Retry Retry `json:"retry,omitzero"`
 	// Notify says who is told of the run.
 	Notify []Notify `json:"notify,omitempty"`
+	// Concurrency makes the run wait for a slot of a named limit.
+	Concurrency Concurrency `json:"concurrency,omitzero"`
 
 	// Cleanup says what is removed when an attempt ends. Default: auto.
 	Cleanup Cleanup `json:"cleanup,omitempty"`
@@ -45,6 +47,8 @@ type Spec struct {
 	// ResumeFrom is the ID of an earlier run, whose results folder this one gets in place of its own.
 	ResumeFrom string `json:"resumeFrom,omitempty"`
 
+	// ItemOf is set by the sweep that starts the run.
+	ItemOf *ItemOf `json:"itemOf,omitempty"`
 	// SubmittedBy is who says they asked. It is shown and never trusted.
 	SubmittedBy string `json:"submittedBy,omitempty"`
 	// IgnoreOtherKinds leaves out, with a warning, documents that a run may not create.

@@ -25,6 +25,8 @@ type Status struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// SubmittedBy is who says they asked.
 	SubmittedBy string `json:"submittedBy,omitempty"`
+	// ItemOf is nil unless a sweep started the run.
+	ItemOf *ItemOf `json:"itemOf,omitempty"`
 	// CreatedAt is when the run was asked for.
 	CreatedAt time.Time `json:"createdAt,omitzero"`
 
@@ -74,6 +76,8 @@ type Status struct {
 	AvoidedNodes []string `json:"avoidedNodes,omitempty"`
 	// Notify is that of the spec.
 	Notify []Notify `json:"notify,omitempty"`
+	// Concurrency is that of the spec.
+	Concurrency Concurrency `json:"concurrency,omitzero"`
 
 	// Conditions are Valid and Started.
 	Conditions []Condition `json:"conditions,omitempty"`

@@ -26,9 +26,11 @@ const (
 var idPattern = regexp.MustCompile(`^[a-z0-9]{10}$`)
 
 // Validate checks everything but the manifest's content, and names every field at fault.
-func (s Spec) Validate() error {
+func (s Spec) Validate() error { return joined(s.faults()) }
+
+func (s Spec) faults() field.ErrorList {
 	timeouts := field.NewPath("timeouts")
-	faults := slices.Concat(
+	return slices.Concat(
 		validateManifest(s.Manifest),
 		optionalName(field.NewPath("name"), s.Name, validation.IsDNS1123Subdomain),
 		optionalName(field.NewPath("namespace"), s.Namespace, validation.IsDNS1123Label),
@@ -36,7 +38,7 @@ func (s Spec) Validate() error {
 		validateID(s.ID),
 		validateCleanup(s.Cleanup),
 		validateSubmittedBy(s.SubmittedBy),
-		validateEnv(s.Env),
+		validateEnv(field.NewPath("env"), s.Env),
 		validateLabels(s.Labels),
 		notNegative(timeouts.Child("queue"), s.Timeouts.Queue),
 		notNegative(timeouts.Child("start"), s.Timeouts.Start),
@@ -50,8 +52,12 @@ func (s Spec) Validate() error {
 		validateResumeFrom(s),
 		validatePattern(s.ProgressPattern),
 		validateNotify(s.Notify),
+		validateConcurrency(s.Concurrency),
 	)
-	// Each detail quotes its value, cut short. The list's own wording would repeat it whole.
+}
+
+// joined makes one error of faults. Each detail quotes its value, cut short, where the list's own wording would repeat it whole.
+func joined(faults field.ErrorList) error {
 	lines := make([]error, len(faults))
 	for i, fault := range faults {
 		lines[i] = fmt.Errorf("%s: %s", fault.Field, fault.Detail)
@@ -106,8 +112,7 @@ func validateSubmittedBy(who string) field.ErrorList {
 	return faultIf(utf8.RuneCountInString(who) > maxSubmittedBy, field.NewPath("submittedBy"), "is over the limit of %d characters", maxSubmittedBy)
 }
 
-func validateEnv(env map[string]string) (faults field.ErrorList) {
-	path := field.NewPath("env")
+func validateEnv(path *field.Path, env map[string]string) (faults field.ErrorList) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		reserved := slices.Contains([]string{EnvRunID, EnvWorkload, EnvAttempt, EnvLeader, EnvResults}, name)
 		faults = append(faults, follows(path, name, validation.IsRelaxedEnvVarName)...)
@@ -161,6 +166,16 @@ func validateRetry(r Retry) field.ErrorList {
 
 func validateExitCodes(path *field.Path, codes ExitCodes) field.ErrorList {
 	return faultIf(slices.ContainsFunc(codes, func(code int) bool { return code < 1 || code > maxExitCode }), path, "an exit code must be from 1 to 255")
+}
+
+func validateConcurrency(c Concurrency) field.ErrorList {
+	path := field.NewPath("concurrency")
+	return slices.Concat(
+		faultIf(c.Name == "" && c.Limit != 0, path.Child("name"), "is required; runs that give the same name share the limit"),
+		faultIf(len(validation.IsValidLabelValue(c.Name)) > 0, path.Child("name"),
+			"%.80q is no name for a limit; use up to 63 letters, digits, '-', '_' and '.', with a letter or a digit at each end", c.Name),
+		faultIf(c.Limit < 0 || c.Limit > MaxConcurrency, path.Child("limit"), "%d is outside the limit of 1 to %d", c.Limit, MaxConcurrency),
+	)
 }
 
 func isPositiveQuantity(text string) bool {

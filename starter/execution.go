@@ -118,14 +118,21 @@ func closingPayload(event *historypb.HistoryEvent) *commonpb.Payload {
 // decode returns a zero status for no payload. One that cannot be read is an error, as any outcome would be a guess.
 func (c *Client) decode(workflowID string, payload *commonpb.Payload) (run.Status, error) {
 	var status run.Status
-	if payload == nil {
-		return status, nil
-	}
-	if err := c.converter.FromPayload(payload, &status); err != nil {
-		return run.Status{}, fmt.Errorf("the status of run %s is an encoded payload that this client cannot read (%w); "+
-			"use the worker's codec, with TEMPORAL_CODEC_ENDPOINT or, in Go, Options.DataConverter", workflowID, err)
+	if err := c.decodeInto(workflowID, payload, &status); err != nil {
+		return run.Status{}, err
 	}
 	return status, nil
+}
+
+func (c *Client) decodeInto(workflowID string, payload *commonpb.Payload, status any) error {
+	if payload == nil {
+		return nil
+	}
+	if err := c.converter.FromPayload(payload, status); err != nil {
+		return fmt.Errorf("the status of run %s is an encoded payload that this client cannot read (%w); "+
+			"use the worker's codec, with TEMPORAL_CODEC_ENDPOINT or, in Go, Options.DataConverter", workflowID, err)
+	}
+	return nil
 }
 
 func (c *Client) firstEvent(ctx context.Context, e execution, filter enumspb.HistoryEventFilterType) (*historypb.HistoryEvent, error) {

@@ -19,6 +19,8 @@ type Filter struct {
 	Namespace string
 	// Phases lists the phases, any of which will do.
 	Phases []run.Phase
+	// Sweep is the ID or the workflow ID of the sweep that started the run.
+	Sweep string
 
 	// orID lets a run with this ID pass whatever its name.
 	orID string
@@ -26,7 +28,8 @@ type Filter struct {
 
 func (f Filter) matches(s run.Status) bool {
 	return (f.Name == "" || s.Name == f.Name || f.orID != "" && s.ID == f.orID) && selector.InNamespace(s, f.Namespace) &&
-		(len(f.Phases) == 0 || slices.Contains(f.Phases, s.Phase))
+		(len(f.Phases) == 0 || slices.Contains(f.Phases, s.Phase)) &&
+		(f.Sweep == "" || s.ItemOf != nil && (s.ItemOf.ID == f.Sweep || s.ItemOf.WorkflowID == f.Sweep))
 }
 
 const stillOpen = "ExecutionStatus NOT IN ('Completed', 'Failed', 'Canceled', 'Terminated', 'TimedOut', 'ContinuedAsNew')"

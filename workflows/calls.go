@@ -28,7 +28,10 @@ func options(ctx workflow.Context, step, summary string) workflow.Context {
 	}
 	switch step {
 	case wire.Submit:
-		o.StartToCloseTimeout = 45 * time.Second // an admission webhook may take 30
+		o.StartToCloseTimeout = wire.SubmitTimeout
+	case wire.SendClaim:
+		o.StartToCloseTimeout = 15 * time.Second
+		o.RetryPolicy.MaximumAttempts = 15 // the run must still heed a cancel and its timeouts
 	case wire.Await:
 		// A replay does not compare an activity's timeouts, so histories in which Await had a heartbeat need no marker.
 		o.StartToCloseTimeout = awaitTimeout
@@ -69,12 +72,17 @@ func tryInline(ctx workflow.Context, step, summary string, in, out any) bool {
 
 // sleep returns early at a cancel, and when the run is paused. It always ends the workflow task, so the next lease is a fresh one.
 func (r *execution) sleep(ctx workflow.Context, pause time.Duration, summary string) {
+	r.sleepUnless(ctx, pause, summary, func() bool { return false })
+}
+
+// sleepUnless also returns once there is news.
+func (r *execution) sleepUnless(ctx workflow.Context, pause time.Duration, summary string, hasNews func() bool) {
 	r.publish(ctx)
 	sleeping, stop := workflow.WithCancel(ctx)
 	defer stop()
 	timer := workflow.NewTimerWithOptions(sleeping, max(pause, time.Millisecond), workflow.TimerOptions{Summary: summary})
 	wasPaused := r.Paused
-	r.waitUntil(ctx, func() bool { return timer.IsReady() || r.Paused && !wasPaused })
+	r.waitUntil(ctx, func() bool { return timer.IsReady() || hasNews() || r.Paused && !wasPaused })
 }
 
 // rootCause drops the SDK's wrapping from an activity's error.

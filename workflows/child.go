@@ -2,13 +2,12 @@ package workflows
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/runtender/runtender/internal/executions"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -19,17 +18,21 @@ type Options struct {
 	TaskQueue string
 }
 
+func (o Options) child(summary string) workflow.ChildWorkflowOptions {
+	return workflow.ChildWorkflowOptions{
+		TaskQueue:           cmp.Or(o.TaskQueue, run.DefaultTaskQueue),
+		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+		WaitForCancellation: true,
+		StaticSummary:       summary,
+	}
+}
+
 // Execute runs spec as a child of the calling workflow, and returns once it has ended and been
 // torn down. The run is canceled, never terminated, when ctx is canceled or the caller closes.
 //
 // The error is nil only if the run succeeded. A run that failed or was canceled returns its status too.
 func Execute(ctx workflow.Context, spec run.Spec, options Options) (run.Status, error) {
-	child := workflow.ChildWorkflowOptions{
-		TaskQueue:           cmp.Or(options.TaskQueue, run.DefaultTaskQueue),
-		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
-		WaitForCancellation: true,
-		StaticSummary:       "runtender run",
-	}
+	child := options.child("runtender run")
 	var input any = spec
 	if spec.Validate() == nil {
 		input = wire.Compact(spec)
@@ -42,11 +45,22 @@ func Execute(ctx workflow.Context, spec run.Spec, options Options) (run.Status, 
 	if err == nil {
 		return status, nil
 	}
-	// A child that was terminated, or never started, has no status to give.
-	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		_ = failure.Details(&status)
-	} else if canceled, ok := errors.AsType[*temporal.CanceledError](err); ok {
-		_ = canceled.Details(&status)
-	}
+	_, _ = executions.Details(err, &status) // a child that was terminated, or never started, has none
 	return status, fmt.Errorf("run %s: %w", cmp.Or(status.Workload, spec.Name, "a workload"), err)
+}
+
+// ExecuteSweep is [Execute] for a sweep. The error is nil only if every item succeeded.
+func ExecuteSweep(ctx workflow.Context, sweep run.Sweep, options Options) (run.SweepStatus, error) {
+	ctx = workflow.WithChildOptions(ctx, options.child("runtender sweep"))
+	var input any = sweep
+	if sweep.Validate() == nil {
+		input = wire.Compact(sweep)
+	}
+	var status run.SweepStatus
+	err := workflow.ExecuteChildWorkflow(ctx, run.SweepWorkflowType, input).Get(ctx, &status)
+	if err == nil {
+		return status, nil
+	}
+	_, _ = executions.Details(err, &status) // a child that was terminated, or never started, has none
+	return status, fmt.Errorf("sweep %s: %w", cmp.Or(status.Name, sweep.Run.Name, "of a workload"), err)
 }

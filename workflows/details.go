@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/runtender/runtender/internal/clip"
 	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/run"
 )
@@ -17,12 +18,12 @@ func details(s run.Status) string {
 		headline += " · " + string(s.Reason)
 	}
 	if s.Workload != "" {
-		headline += fmt.Sprintf(" · %s %s in %s", s.Kind, code(s.Workload), code(s.Namespace))
+		headline += fmt.Sprintf(" · %s %s in %s", s.Kind, clip.CodeSpan(s.Workload), clip.CodeSpan(s.Namespace))
 	}
 	lines := []string{headline}
 	add := func(label, text string) {
 		if text != "" {
-			lines = append(lines, label+": "+code(text))
+			lines = append(lines, label+": "+clip.CodeSpan(text))
 		}
 	}
 	add("Cause", s.Message)
@@ -37,6 +38,8 @@ func details(s run.Status) string {
 		add("Run timeout", s.RunTimeout.String())
 	}
 	add("Avoided nodes", strings.Join(s.AvoidedNodes, ", "))
+	add("Sweep", runstatus.DescribeItemOf(s.ItemOf))
+	add("Concurrency", s.Concurrency.String())
 	add("Notifies", runstatus.DescribeNotify(s.Notify))
 	if !s.FailsAt.IsZero() {
 		add("Fails at", s.FailsAt.Format(time.RFC3339))
@@ -48,19 +51,6 @@ func details(s run.Status) string {
 		add("Teardown", string(s.Teardown.State))
 	}
 	return strings.Join(lines, "\n\n")
-}
-
-// code makes text a code span, in which Markdown and HTML mean nothing.
-func code(text string) string {
-	text = strings.Join(strings.Fields(text), " ")
-	if !strings.Contains(text, "`") {
-		return "`" + text + "`"
-	}
-	fence := "``"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
-	return fence + " " + text + " " + fence
 }
 
 // failureMessage is enough by itself, for someone who sees nothing else of the run.

@@ -59,6 +59,7 @@ type progress struct {
 	Grown      map[string]int64 `json:"grown,omitempty"`
 	Searchable bool             `json:"searchable,omitempty"`
 	Attempt    attempt          `json:"attempt"`
+	Slot       slot             `json:"slot,omitzero"`
 	// Kept are the earlier attempts whose workloads are kept, the oldest first.
 	Kept []keptAttempt `json:"kept,omitempty"`
 	// Abandoned names the pods of earlier attempts that were left on nodes that do not answer.

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/runtender/runtender/internal/notification"
@@ -18,12 +17,7 @@ func (r *execution) announce(ctx workflow.Context, event run.Event) {
 // notify hands each notification to a workflow that outlives this one, and does not wait.
 func (r *execution) notify(ctx workflow.Context, all []wire.Notification) {
 	for _, n := range all {
-		child := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-			WorkflowID:            notification.WorkflowID(n),
-			WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-			ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_ABANDON,
-			StaticSummary:         notification.Summary(n),
-		})
+		child := workflow.WithChildOptions(ctx, notification.ChildOptions(n))
 		r.notifiers = append(r.notifiers, workflow.ExecuteChildWorkflow(child, wire.NotifyWorkflow, n).GetChildWorkflowExecution())
 	}
 }

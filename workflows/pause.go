@@ -8,6 +8,7 @@ import (
 
 	"github.com/runtender/runtender/internal/clip"
 	"github.com/runtender/runtender/internal/signalorder"
+	"github.com/runtender/runtender/internal/signals"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -16,8 +17,8 @@ import (
 //
 // A pause ends the attempt as a cancel does, and a resume begins the next. That frees the compute and the quota of every kind alike.
 func (r *execution) takePauses(ctx workflow.Context) {
-	pauses := receiveAll(ctx, run.SignalPause)
-	resumes := receiveAll(ctx, run.SignalResume)
+	pauses := signals.ReceiveAll(ctx, run.SignalPause)
+	resumes := signals.ReceiveAll(ctx, run.SignalResume)
 	if len(pauses)+len(resumes) == 0 {
 		return
 	}
@@ -31,7 +32,7 @@ func (r *execution) takePauses(ctx workflow.Context) {
 		r.status.Warn(fmt.Sprintf("the run was not paused, because it has had all of its %d attempts and could not be resumed", run.MaxAttempts))
 	default:
 		r.Paused = true
-		r.PauseMessage = cmp.Or(clip.Text(textIn(pauses[len(pauses)-1], "reason")), "paused on request")
+		r.PauseMessage = cmp.Or(clip.Text(signals.Text(pauses[len(pauses)-1], "reason")), "paused on request")
 	}
 }
 
@@ -48,6 +49,7 @@ func (r *execution) holdWhilePaused(ctx workflow.Context) {
 	r.status.Show(wire.Report{Phase: run.Queued, Cause: r.pauseCause()}, now(ctx))
 	r.publish(ctx)
 	resumes := r.resumes
+	r.releaseSlot(ctx)
 	r.waitUntil(ctx, func() bool { return !r.Paused || r.resumes > resumes || r.historyIsLong(ctx) })
 }
 

@@ -14,7 +14,9 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/runtender/runtender/internal/limit"
 	"github.com/runtender/runtender/internal/signalorder"
+	"github.com/runtender/runtender/internal/sweep"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/workflows"
@@ -28,6 +30,9 @@ func replay(t *testing.T, text []byte) error {
 	require.NoError(t, err)
 	replayer.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: run.WorkflowType})
 	replayer.RegisterWorkflowWithOptions(workflows.Execute, workflow.RegisterOptions{Name: "parent"})
+	replayer.RegisterWorkflowWithOptions(limit.Workflow, workflow.RegisterOptions{Name: wire.LimitWorkflow})
+	replayer.RegisterWorkflowWithOptions(sweep.Workflow, workflow.RegisterOptions{Name: run.SweepWorkflowType})
+	replayer.RegisterWorkflowWithOptions(sweep.Guard, workflow.RegisterOptions{Name: wire.SweepGuardWorkflow})
 	return replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history)
 }
 

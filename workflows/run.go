@@ -40,6 +40,7 @@ func Run(ctx workflow.Context, input, carried converter.RawValue) (run.Status, e
 		r.retryOrFinish(ctx)
 	}
 	r.status.Settle()
+	r.releaseSlotIfStopped(ctx)
 	r.record(ctx)
 	r.notify(ctx, notification.OfOutcome(r.status.Status()))
 	return r.close(ctx)

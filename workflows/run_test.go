@@ -38,6 +38,8 @@ type play struct {
 	captured wire.Report
 	cancel   func()
 	stuck    bool
+	// claimErr is what every try to reach a limit gives.
+	claimErr error
 	// silences is how many calls of Submit the cluster leaves unanswered, though the first created the workload.
 	silences int
 
@@ -46,6 +48,7 @@ type play struct {
 	submitted []wire.SubmitInput
 	awaited   []wire.AwaitInput
 	delivered []wire.Notification
+	claims    []wire.Claim
 }
 
 func newPlay(reports ...wire.Report) *play {
@@ -57,7 +60,10 @@ func newPlay(reports ...wire.Report) *play {
 	p.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: run.WorkflowType})
 	p.RegisterWorkflowWithOptions(p.deliver, workflow.RegisterOptions{Name: wire.NotifyWorkflow})
 	p.SetWorkerOptions(worker.Options{Interceptors: []interceptor.WorkerInterceptor{&signalorder.Interceptor{}}})
-	for name, step := range map[string]any{wire.Submit: p.submit, wire.Await: p.await, wire.Capture: p.capture, wire.Teardown: p.teardown, wire.Record: p.record} {
+	for name, step := range map[string]any{
+		wire.Submit: p.submit, wire.Await: p.await, wire.Capture: p.capture, wire.Teardown: p.teardown, wire.Record: p.record,
+		wire.SendClaim: p.sendClaim,
+	} {
 		p.RegisterActivityWithOptions(step, activity.RegisterOptions{Name: name})
 	}
 	return p

@@ -1,12 +1,12 @@
 package workflows
 
 import (
-	"encoding/json"
 	"fmt"
 
-	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/runtender/runtender/internal/signals"
+	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
 
@@ -14,6 +14,7 @@ import (
 func (r *execution) interrupted(ctx workflow.Context) bool {
 	r.takePauses(ctx)
 	r.takeExtensions(ctx)
+	r.takeSlotNotices(ctx)
 	return r.canceled() || r.Paused
 }
 
@@ -41,29 +42,7 @@ func (r *execution) heeds(ctx workflow.Context) bool {
 
 // dropSignals empties the channels of a run that closes, or the SDK would warn of them.
 func (r *execution) dropSignals(ctx workflow.Context) {
-	for _, name := range []string{run.SignalCancel, run.SignalPause, run.SignalResume, run.SignalExtend} {
-		receiveAll(ctx, name)
+	for _, name := range []string{run.SignalCancel, run.SignalPause, run.SignalResume, run.SignalExtend, wire.SignalSlot} {
+		signals.ReceiveAll(ctx, name)
 	}
-}
-
-func receiveAll(ctx workflow.Context, signal string) (payloads []converter.RawValue) {
-	for channel := workflow.GetSignalChannel(ctx, signal); ; {
-		var payload converter.RawValue
-		if !channel.ReceiveAsync(&payload) {
-			return payloads
-		}
-		payloads = append(payloads, payload)
-	}
-}
-
-// textIn returns a signal's payload if that is text, and otherwise its member of the given name, if there is one.
-func textIn(payload converter.RawValue, member string) string {
-	data := payload.Payload().GetData()
-	var object map[string]json.RawMessage
-	if json.Unmarshal(data, &object) == nil {
-		data = object[member]
-	}
-	var text string
-	_ = json.Unmarshal(data, &text) // most signals have none
-	return text
 }

@@ -34,6 +34,10 @@ func (r *execution) submit(ctx workflow.Context) error {
 			a.Report = wire.Report{Phase: run.Pending, Since: now(ctx)}
 			continue
 		}
+		if r.lacksSlot() {
+			r.seekSlot(ctx)
+			continue
+		}
 		r.callSubmit(ctx, r.submitInput())
 		if !a.hasWorkload() && !a.hasVerdict() && a.Tries > 0 {
 			r.makeRoom(ctx)
@@ -75,9 +79,7 @@ func (r *execution) adopt(ctx workflow.Context) {
 	a := &r.Attempt
 	began := now(ctx)
 	for {
-		in := r.submitInput()
-		in.AdoptOnly = true
-		r.callSubmit(ctx, in)
+		r.look(ctx)
 		if !a.mayHaveUnseenWorkload() || a.hasVerdict() {
 			return
 		}
@@ -87,6 +89,13 @@ func (r *execution) adopt(ctx workflow.Context) {
 		}
 		_ = workflow.Sleep(ctx, adoptPause) // nothing cancels this context
 	}
+}
+
+// look reads the manifest and looks for the workload, but creates nothing.
+func (r *execution) look(ctx workflow.Context) {
+	in := r.submitInput()
+	in.AdoptOnly = true
+	r.callSubmit(ctx, in)
 }
 
 func (r *execution) submitInput() wire.SubmitInput {

@@ -23,9 +23,10 @@ type app struct {
 }
 
 func newApp(env connect.Environment, stdin io.Reader, stdout, stderr io.Writer) *app {
+	dumb := env.Get("TERM") == "dumb"
 	return &app{
 		in:    stdin,
-		print: &display.Printer{Out: display.NewOutput(stdout), Err: stderr, Color: env.Get("NO_COLOR") == "" && env.Get("TERM") != "dumb"},
+		print: &display.Printer{Out: display.NewOutput(stdout), Err: stderr, Color: env.Get("NO_COLOR") == "" && !dumb, Dumb: dumb},
 		conn:  &connect.Connections{Env: env, UserAgent: "runtender/" + currentVersion()},
 	}
 }

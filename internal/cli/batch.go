@@ -34,10 +34,11 @@ type batch struct {
 // target is one run of a batch.
 type target struct {
 	query locate.Query
-	// handle is set by a step that leaves something to wait for.
+	// handle or sweep is set by a step that leaves something to wait for.
 	handle *starter.Run
+	sweep  *locate.Sweep
 	// result is the status that the command prints as JSON.
-	result *run.Status
+	result any
 	err    error
 }
 
@@ -72,32 +73,43 @@ func (b *batch) each(ctx context.Context, together int, step func(*target) error
 	_ = group.Wait() // Each error stays with its run.
 }
 
-// narration follows a run until it closes, and shows its progress.
-type narration func(context.Context, *starter.Run) (run.Status, error)
+// waiter is what a command does with the runs and sweeps of a batch that it waits for.
+type waiter struct {
+	// narrate follows a run until it closes, and shows its progress.
+	narrate func(context.Context, *starter.Run) (run.Status, error)
+	// runClosed and sweepClosed are also given those that could not be waited for.
+	runClosed   func(*target, run.Status, error) error
+	sweepClosed func(*target, run.SweepStatus, error) error
+}
 
-// await waits for every run of a batch that has a handle, and gives each to closed as it closes or cannot be waited for.
-// Only a single run is narrated.
-func (a *app) await(ctx context.Context, b *batch, narrate narration, closed func(*target, run.Status, error) error) {
+// await waits for every target of a batch that has a handle or a sweep. Only a single one is narrated.
+func (a *app) await(ctx context.Context, b *batch, w waiter) {
 	if !b.single {
 		defer a.follower().Watchdog(ctx)()
-		narrate = func(ctx context.Context, handle *starter.Run) (run.Status, error) { return handle.Wait(ctx) }
+		w.narrate = func(ctx context.Context, handle *starter.Run) (run.Status, error) { return handle.Wait(ctx) }
 	}
 	b.each(ctx, allAtOnce, func(t *target) error {
-		if t.handle == nil {
+		switch {
+		case t.sweep != nil:
+			t.result = nil
+			final, err := a.awaitSweep(ctx, t.sweep, b.single)
+			return w.sweepClosed(t, final, err)
+		case t.handle != nil:
+			t.result = nil
+			final, err := w.narrate(ctx, t.handle)
+			return w.runClosed(t, final, err)
+		default:
 			return nil
 		}
-		t.result = nil
-		final, err := narrate(ctx, t.handle)
-		return closed(t, final, err)
 	})
 }
 
 // finish prints the results for a script, and returns the command's error.
 func (b *batch) finish(f format) error {
-	results := []run.Status{}
+	results := []any{}
 	for _, t := range b.targets {
 		if t.result != nil {
-			results = append(results, *t.result)
+			results = append(results, t.result)
 		}
 	}
 	switch {

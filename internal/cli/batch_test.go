@@ -31,8 +31,9 @@ func waitFor(t *testing.T, words string) (code int, stdout, stderr string) {
 		return nil
 	})
 	b.each(t.Context(), allAtOnce, func(t *target) error {
-		t.result = &run.Status{Phase: run.Phase(t.query.Selector)}
-		return exit.WithOutcome(*t.result)
+		status := run.Status{Phase: run.Phase(t.query.Selector)}
+		t.result = status
+		return exit.WithOutcome(status)
 	})
 	code = exit.Code(t.Context(), b.finish(formatJSON), func(err error) { printer.Failf("%v", err) })
 	return code, out.String(), errs.String()

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/locate"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/starter"
 )
@@ -20,7 +21,8 @@ func (a *app) cancelCommand() *cobra.Command {
 		Use:   "cancel (RUN... | -l SELECTOR | --name NAME --all)",
 		Short: "Stop active runs, and wait until their compute is released",
 		Long: `Stop an active run. Its logs are saved first, and its pods get their grace
-period. If the workload finishes first, its own outcome stands.
+period. If the workload finishes first, its own outcome stands. Given a sweep,
+it cancels the open runs of that, which starts no more.
 
 ` + batchHelp + "\n\n" + selectorHelp,
 		Example: `  runtender cancel train-k3x9q2m7ab
@@ -53,7 +55,7 @@ period. If the workload finishes first, its own outcome stands.
 			}
 		})
 		if *wait && !*dryRun && ctx.Err() == nil {
-			a.await(ctx, b, a.follower().Changes, a.released)
+			a.await(ctx, b, waiter{narrate: a.follower().Changes, runClosed: a.released, sweepClosed: a.sweepClosed})
 			if ctx.Err() != nil {
 				a.print.Warnf("stopped waiting; the cancel goes on")
 			}
@@ -66,7 +68,9 @@ period. If the workload finishes first, its own outcome stands.
 // cancel asks one run to stop.
 func (a *app) cancel(ctx context.Context, t *target, message string, dryRun bool) error {
 	handle, status, err := a.locator().Find(ctx, t.query)
-	switch {
+	switch sweep := locate.AsSweep(err); {
+	case sweep != nil:
+		return a.cancelSweep(ctx, t, sweep, message, dryRun)
 	case err != nil:
 		return err
 	case handle == nil, dryRun && status.Phase.Final():
@@ -80,7 +84,7 @@ func (a *app) cancel(ctx context.Context, t *target, message string, dryRun bool
 		a.print.Stepf("canceling %s", status.WorkflowID)
 		t.handle = handle
 	}
-	t.result = &status
+	t.result = status
 	return nil
 }
 
@@ -89,7 +93,7 @@ func (a *app) released(t *target, final run.Status, err error) error {
 	if err != nil {
 		return err
 	}
-	t.result = &final
+	t.result = final
 	a.print.Outcome(final, time.Now())
 	if final.Teardown.State == run.TeardownIncomplete {
 		return exit.QuietError(exit.Unable)

@@ -22,7 +22,7 @@ import (
 // maxNodes is the most pods that Kubernetes lets an Indexed Job run at once.
 const maxNodes = 100_000
 
-// launch holds the flags that run and rerun share.
+// launch holds the flags that run, sweep and rerun share.
 type launch struct {
 	spec        *specFlags
 	overrides   manifest.Overrides
@@ -49,14 +49,13 @@ func newLaunch(cmd *cobra.Command) *launch {
 }
 
 // launch applies the flags to a spec, starts the run and sees it through.
-// Source names the manifest in errors.
-func (a *app) launch(ctx context.Context, l *launch, spec run.Spec, source string, command []string) error {
-	spec, err := l.complete(spec, source, command)
+func (a *app) launch(ctx context.Context, l *launch, w workloadInput) error {
+	spec, err := l.complete(w.spec, w.source, w.command)
 	if err != nil {
 		return exit.Usage(err)
 	}
 	// The starter checks this too, but only once Temporal answers, and cannot name the file.
-	m, err := manifest.Load(spec, source)
+	m, err := manifest.Load(spec, w.source)
 	if err != nil {
 		return exit.Usage(err)
 	}
@@ -69,7 +68,8 @@ func (a *app) launch(ctx context.Context, l *launch, spec run.Spec, source strin
 		return err
 	}
 	if l.detach {
-		return a.detach(ctx, handle, *l.output)
+		s := handle.Snapshot()
+		return a.detach(ctx, detached{s.WorkflowID, s.Phase, s.Warnings, s}, *l.output)
 	}
 	final, err := a.follower().Run(ctx, handle, l.logsTo(a.print))
 	if err != nil {
@@ -140,21 +140,28 @@ func (a *app) start(ctx context.Context, spec run.Spec, key string) (*starter.Ru
 	return handle, nil
 }
 
-// detach prints what a script needs to find the run again.
-func (a *app) detach(ctx context.Context, handle *starter.Run, f format) error {
-	status := handle.Snapshot()
-	for _, warning := range status.Warnings {
+// detached is a run or a sweep that the command leaves to itself.
+type detached struct {
+	workflowID string
+	phase      run.Phase
+	warnings   []string
+	status     any
+}
+
+// detach prints what a script needs to find it again.
+func (a *app) detach(ctx context.Context, d detached, f format) error {
+	for _, warning := range d.warnings {
 		a.print.Warnf("%s", warning)
 	}
-	if !status.Phase.Final() {
+	if !d.phase.Final() {
 		if trouble := a.follower().WorkerTrouble(ctx); trouble != "" {
 			a.print.Warnf("%s", trouble)
 		}
 	}
 	if f == formatJSON {
-		return a.print.JSON(status)
+		return a.print.JSON(d.status)
 	}
-	_, err := fmt.Fprintln(a.print.Out, status.WorkflowID)
+	_, err := fmt.Fprintln(a.print.Out, d.workflowID)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,7 @@ worker and no Kubernetes credentials.`,
 	phases := flags.StringSlice("phase", nil, "only runs in one of these `PHASES`, separated by commas")
 	completeFlag(cmd, "phase", phaseNames()...)
 	selector := flags.StringP("selector", "l", "", "only runs whose --label values match this `SELECTOR`, as for kubectl")
+	sweep := flags.String("sweep", "", "only the runs of the sweep with this `ID` or workflow ID")
 	limit := flags.Int("limit", 0, "show at most this `NUMBER` of runs; 0 for all (default 50 in a table, all in JSON)")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -48,6 +50,14 @@ worker and no Kubernetes credentials.`,
 		}
 		if !flags.Changed("limit") && *output == formatText {
 			*limit = 50
+		}
+		if flags.Changed("sweep") {
+			of, err := a.locator().FindSweep(cmd.Context(), *sweep)
+			if err != nil {
+				return err
+			}
+			filter.Sweep = cmp.Or(of.Known.ID, of.Known.WorkflowID) // It has no ID until a worker takes it.
+			filter.Name = cmp.Or(filter.Name, of.Known.Name)
 		}
 		found, more := []run.Status{}, false
 		for status, err := range a.locator().Matching(cmd.Context(), filter, wanted) {

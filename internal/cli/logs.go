@@ -5,6 +5,7 @@ import (
 
 	"github.com/runtender/runtender/internal/exit"
 	"github.com/runtender/runtender/internal/follow"
+	"github.com/runtender/runtender/internal/locate"
 )
 
 func (a *app) logsCommand() *cobra.Command {
@@ -29,6 +30,7 @@ a Ray job that no container prints is shown as the container "driver".
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "go on printing until the run is over")
 	flags.IntVar(&request.Attempt, "attempt", 0, "show this attempt, counted from 1 (default the latest, and with -f those that follow)")
 	flags.StringVarP(&request.Container, "container", "c", "", "show only containers with this `NAME`")
+	item := flags.Int("item", 0, "take RUN for a sweep, and show its item with this `NUMBER`, counted from 0")
 	rank := flags.Int("rank", 0, "show only the pod that has this `RANK`, counted from 0")
 	tail := flags.Int64("tail", -1, "show only the last `N` lines of each log; -1 shows all")
 	prefix := flags.Bool("prefix", false, "start lines with [pod/container] (default true when there are several containers)")
@@ -49,7 +51,17 @@ a Ray job that no container prints is shown as the container "driver".
 		if flags.Changed("prefix") {
 			request.View.Prefix = prefix
 		}
-		handle, status, err := a.locator().Find(cmd.Context(), sel.query(args[0]))
+		query := sel.query(args[0])
+		if flags.Changed("item") {
+			var err error
+			if query, err = a.itemQuery(cmd.Context(), args[0], *item); err != nil {
+				return err
+			}
+		}
+		handle, status, err := a.locator().Find(cmd.Context(), query)
+		if sweep := locate.AsSweep(err); sweep != nil {
+			return exit.Usagef("%s is a sweep; choose one of its items with --item N", sweep.Known.WorkflowID)
+		}
 		if err != nil {
 			return err
 		}

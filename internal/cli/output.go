@@ -2,10 +2,10 @@ package cli
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/runtender/runtender/run"
 )
 
 // format is the value of -o.
@@ -14,24 +14,36 @@ type format string
 const (
 	formatText format = "text"
 	formatJSON format = "json"
+	formatCSV  format = "csv"
 )
 
-func (f *format) String() string { return string(*f) }
-func (*format) Type() string     { return "FORMAT" }
+// formatFlag is a format, with those that its command allows.
+type formatFlag struct {
+	format
+	allowed []string
+}
 
-func (f *format) Set(value string) error {
-	if *f = format(value); *f != formatText && *f != formatJSON {
-		return errors.New("want text or json")
+func (f *formatFlag) String() string { return string(f.format) }
+func (*formatFlag) Type() string     { return "FORMAT" }
+
+func (f *formatFlag) Set(value string) error {
+	if f.format = format(value); !slices.Contains(f.allowed, value) {
+		return errors.New("want " + f.choices())
 	}
 	return nil
 }
 
-// outputFlag gives a command the flag -o.
-func outputFlag(cmd *cobra.Command) *format {
-	f := formatText
-	cmd.Flags().VarP(&f, "output", "o", "text or json")
-	completeFlag(cmd, "output", string(formatText), string(formatJSON))
-	return &f
+func (f *formatFlag) choices() string {
+	last := len(f.allowed) - 1
+	return strings.Join(f.allowed[:last], ", ") + " or " + f.allowed[last]
+}
+
+// outputFlag gives a command the flag -o, for text, JSON and any further formats.
+func outputFlag(cmd *cobra.Command, further ...string) *format {
+	f := &formatFlag{formatText, append([]string{string(formatText), string(formatJSON)}, further...)}
+	cmd.Flags().VarP(f, "output", "o", f.choices())
+	completeFlag(cmd, "output", f.allowed...)
+	return &f.format
 }
 
 // completeFlag offers a flag's values to the shell.
@@ -41,7 +53,7 @@ func completeFlag(cmd *cobra.Command, flag string, values ...string) {
 }
 
 // printIfJSON prints a status for a script. For a person, the lines of progress have said it all.
-func (a *app) printIfJSON(status run.Status, f format) error {
+func (a *app) printIfJSON(status any, f format) error {
 	if f != formatJSON {
 		return nil
 	}

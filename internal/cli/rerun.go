@@ -8,21 +8,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/locate"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/starter"
 )
 
 func (a *app) rerunCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "rerun RUN [flags] [-- COMMAND [ARG...]]",
+		Use:   "rerun (RUN | SWEEP) [flags] [-- COMMAND [ARG...]]",
 		Short: "Start a new run from an earlier run's input",
 		Long: `Start a new run with the manifest and settings of an earlier one, which Temporal
 must still retain. The flags are those of run, and override what it had.
 
+Given a sweep, it starts a new sweep. With --failed that has only the items that
+did not succeed, each with its old number.
+
 ` + selectorHelp,
 		Example: `  runtender rerun train-k3x9q2m7ab
   runtender rerun train --latest --env LEARNING_RATE=0.001 --retries 2
-  runtender rerun train --latest --resume`,
+  runtender rerun train --latest --resume
+  runtender rerun train-sweep-k3x9q2m7ab --failed`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			own, _ := splitAtDash(cmd, args)
 			return oneRun(cmd, own)
@@ -30,13 +35,24 @@ must still retain. The flags are those of run, and override what it had.
 	}
 	sel, l := a.latestFlag(cmd), newLaunch(cmd)
 	resume := cmd.Flags().Bool("resume", false, "use the earlier run's results folder, so that the new one finds its checkpoints")
+	onlyFailed := cmd.Flags().Bool("failed", false, "of a sweep, run only the items that did not succeed")
+	forSweep := newSweepFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		earlier, status, err := a.locator().Find(ctx, sel.query(args[0]))
-		if err != nil {
+		_, command := splitAtDash(cmd, args)
+		switch sweep := locate.AsSweep(err); {
+		case sweep != nil && *resume:
+			return exit.Usagef("--resume is for one run, and %s is a sweep", sweep.Known.WorkflowID)
+		case sweep != nil:
+			return a.rerunSweep(ctx, sweep, *onlyFailed, func(input run.Sweep) error {
+				return a.launchSweep(ctx, l, forSweep, input, workloadInput{source: "the manifest of " + sweep.Known.WorkflowID, command: command})
+			})
+		case err != nil:
 			return err
-		}
-		if earlier == nil {
+		case *onlyFailed || forSweep.given():
+			return exit.Usagef("--failed, --parallel, --max-failures and --sort-by are for a sweep, and %s is a run", status.WorkflowID)
+		case earlier == nil:
 			return exit.WithHint(fmt.Errorf("only the record of run %s was found: Temporal no longer retains its input, or has it on another task queue", status.WorkflowID),
 				"name that queue with --task-queue, or run the manifest again with: runtender run FILE")
 		}
@@ -44,7 +60,7 @@ must still retain. The flags are those of run, and override what it had.
 		if err != nil {
 			return fmt.Errorf("the input of run %s: %w", status.WorkflowID, err)
 		}
-		spec.ID = ""
+		spec.ID, spec.ItemOf = "", nil
 		folderOf := cmp.Or(spec.ResumeFrom, status.ID)
 		spec.ResumeFrom = ""
 		if *resume {
@@ -54,8 +70,7 @@ must still retain. The flags are those of run, and override what it had.
 			spec.ResumeFrom = folderOf
 			spec.Namespace = status.Namespace
 		}
-		_, command := splitAtDash(cmd, args)
-		return a.launch(ctx, l, spec, "the manifest of "+status.WorkflowID, command)
+		return a.launch(ctx, l, workloadInput{spec, "the manifest of " + status.WorkflowID, command})
 	}
 	return cmd
 }

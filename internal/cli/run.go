@@ -40,31 +40,51 @@ Job. Ctrl-C detaches, and never cancels the run.`,
 
   # See what would be created
   runtender run job.yaml --dry-run=client`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if files, _ := splitAtDash(cmd, args); len(files) > 1 {
-				return fmt.Errorf("run takes one file, not %q; a command goes after --", files)
-			}
-			return nil
-		},
-		ValidArgsFunction: cobra.FixedCompletions([]cobra.Completion{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt),
+		Args:              oneFile,
+		ValidArgsFunction: completeManifests,
 	}
 	l := newLaunch(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		files, command := splitAtDash(cmd, args)
-		if len(files) == 0 {
-			if l.overrides.Image == "" {
-				return exit.Usagef("nothing to run: give a file, - for standard input, or --image\nsee: runtender run --help")
-			}
-			text := manifest.FromImage(l.overrides.Image, command)
-			return a.launch(cmd.Context(), l, run.Spec{Manifest: text}, "", nil)
-		}
-		text, source, err := a.readManifest(files[0])
+		w, err := a.readWorkload(l, files, command)
 		if err != nil {
-			return exit.Usage(err)
+			return err
 		}
-		return a.launch(cmd.Context(), l, run.Spec{Manifest: text}, source, command)
+		return a.launch(cmd.Context(), l, w)
 	}
 	return cmd
+}
+
+func oneFile(cmd *cobra.Command, args []string) error {
+	if files, _ := splitAtDash(cmd, args); len(files) > 1 {
+		return fmt.Errorf("%s takes one file, not %q; a command goes after --", cmd.Name(), files)
+	}
+	return nil
+}
+
+var completeManifests = cobra.FixedCompletions([]cobra.Completion{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
+
+// workloadInput is what to run, before the flags apply.
+type workloadInput struct {
+	spec run.Spec
+	// source names the manifest in errors, and command replaces that of its main container.
+	source  string
+	command []string
+}
+
+// readWorkload reads the manifest in a file or, with none, makes one from the image.
+func (a *app) readWorkload(l *launch, files, command []string) (workloadInput, error) {
+	if len(files) == 0 {
+		if l.overrides.Image == "" {
+			return workloadInput{}, exit.Usagef("nothing to run: give a file, - for standard input, or --image\nsee: runtender run --help")
+		}
+		return workloadInput{spec: run.Spec{Manifest: manifest.FromImage(l.overrides.Image, command)}}, nil
+	}
+	text, source, err := a.readManifest(files[0])
+	if err != nil {
+		return workloadInput{}, exit.Usage(err)
+	}
+	return workloadInput{run.Spec{Manifest: text}, source, command}, nil
 }
 
 // splitAtDash separates a command's own arguments from those after "--".

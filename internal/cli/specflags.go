@@ -46,6 +46,8 @@ func newSpecFlags(cmd *cobra.Command) *specFlags {
 		return notify, err
 	}, func(s *run.Spec, all []run.Notify) { s.Notify = all },
 		"`NAME[:EVENTS]` of one of the worker's targets to tell of finished (the default), failed, retrying, stalled or started; repeatable")
+	define(f, "concurrency", "concurrency", parseConcurrency, func(s *run.Spec, c run.Concurrency) { s.Concurrency = c },
+		"`NAME[=N]` of a limit: at most N runs that give that name have a workload at a time (default N 1)")
 	define(f, "cleanup", "cleanup", parseText, func(s *run.Spec, v string) { s.Cleanup = run.Cleanup(v) },
 		"`POLICY` when an attempt ends: auto keeps a finished failure, always deletes, never leaves (default auto)")
 	completeFlag(cmd, "cleanup", string(run.CleanupAuto), string(run.CleanupAlways), string(run.CleanupNever))
@@ -187,6 +189,19 @@ func parseFloat(text string) (float64, error) {
 func parseDuration(text string) (run.Duration, error) {
 	d, err := time.ParseDuration(text)
 	return run.Duration(d), want(err, "a duration such as 90s, 15m or 36h")
+}
+
+// parseConcurrency takes an empty text for no limit, which lifts an earlier run's.
+func parseConcurrency(text string) (run.Concurrency, error) {
+	name, number, hasNumber := strings.Cut(text, "=")
+	if !hasNumber {
+		return run.Concurrency{Name: name}, nil
+	}
+	limit, err := strconv.Atoi(number)
+	if err != nil || limit < 1 {
+		return run.Concurrency{}, errors.New("want NAME or NAME=N, where N is 1 or more")
+	}
+	return run.Concurrency{Name: name, Limit: limit}, nil
 }
 
 // parseExitCodes returns the parser of one flag, which adds to itself when it is repeated.

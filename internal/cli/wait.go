@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/locate"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/starter"
 )
 
 func (a *app) waitCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "wait RUN...",
+		Use:   "wait (RUN | SWEEP)...",
 		Short: "Wait for runs to close, and exit with their outcome",
 		Long: `Wait until a run has its outcome and has been torn down, and exit as run does.
 
@@ -42,7 +44,11 @@ if one was canceled.
 		}
 		b.each(ctx, aFewAtATime, func(t *target) (err error) {
 			var status run.Status
-			if t.handle, status, err = a.locator().Find(ctx, t.query); err != nil || t.handle != nil {
+			t.handle, status, err = a.locator().Find(ctx, t.query)
+			if t.sweep = locate.AsSweep(err); t.sweep != nil {
+				return nil
+			}
+			if err != nil || t.handle != nil {
 				return err
 			}
 			return a.ended(t, status)
@@ -53,10 +59,11 @@ if one was canceled.
 			waiting, cancel = context.WithTimeout(ctx, *timeout)
 		}
 		defer cancel()
-		narrate := func(ctx context.Context, handle *starter.Run) (run.Status, error) {
+		var w waiter
+		w.narrate = func(ctx context.Context, handle *starter.Run) (run.Status, error) {
 			return a.follower().Run(ctx, handle, nil)
 		}
-		a.await(waiting, b, narrate, func(t *target, final run.Status, err error) error {
+		w.runClosed = func(t *target, final run.Status, err error) error {
 			found := t.handle.Snapshot()
 			switch {
 			case errors.Is(err, context.DeadlineExceeded):
@@ -67,7 +74,17 @@ if one was canceled.
 				final = a.locator().WithRecord(ctx, final)
 			}
 			return a.ended(t, final)
-		})
+		}
+		w.sweepClosed = func(t *target, final run.SweepStatus, err error) error {
+			if errors.Is(err, context.DeadlineExceeded) {
+				return fmt.Errorf("stopped waiting for %s after %s; the sweep goes on", t.sweep.Known.WorkflowID, run.Duration(*timeout))
+			}
+			if b.single && *output == formatText {
+				a.print.Items(final)
+			}
+			return cmp.Or(a.sweepClosed(t, final, err), exit.WithPhase(final.Phase))
+		}
+		a.await(waiting, b, w)
 		return b.finish(*output)
 	}
 	return cmd
@@ -75,7 +92,7 @@ if one was canceled.
 
 // ended reports a closed run, and returns its outcome as an error.
 func (a *app) ended(t *target, final run.Status) error {
-	t.result = &final
+	t.result = final
 	a.print.Outcome(final, time.Now())
 	return exit.WithOutcome(final)
 }

@@ -54,3 +54,16 @@ func Tails(newer, older []run.LogTail) []run.LogTail {
 	}
 	return merged
 }
+
+// CodeSpan makes text a code span, in which Markdown and HTML mean nothing.
+func CodeSpan(text string) string {
+	text = strings.Join(strings.Fields(text), " ")
+	if !strings.Contains(text, "`") {
+		return "`" + text + "`"
+	}
+	fence := "``"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence + " " + text + " " + fence
+}

@@ -118,6 +118,8 @@ func facts(s run.Status, now time.Time) [][]string {
 		add("Run timeout", s.RunTimeout.String())
 	}
 	add("Avoided nodes", strings.Join(s.AvoidedNodes, ", "))
+	add("Sweep", runstatus.DescribeItemOf(s.ItemOf))
+	add("Concurrency", s.Concurrency.String())
 	add("Notifies", runstatus.DescribeNotify(s.Notify))
 	if s.ExitCode != nil {
 		add("Exit code", fmt.Sprint(*s.ExitCode))

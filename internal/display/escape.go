@@ -20,6 +20,14 @@ func IsTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// widthOf is zero for a stream that is no terminal.
+func widthOf(stream any) (columns int) {
+	if file, ok := stream.(*os.File); ok {
+		columns, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return max(columns, 0)
+}
+
 // escape spells out the characters with which text could take over a terminal or disguise
 // itself. It keeps newlines and tabs.
 func escape(text string) string { return escapeBut(text, "\n\t") }

@@ -30,8 +30,12 @@ type Printer struct {
 	Out, Err io.Writer
 	// Color allows color on a terminal.
 	Color bool
+	// Dumb is true for a terminal that cannot erase a line.
+	Dumb bool
 
 	mu sync.Mutex // keeps lines whole
+	// pinned is the line that stays below the others on a terminal.
+	pinned string
 }
 
 // Stepf writes progress.
@@ -54,7 +58,26 @@ func (p *Printer) Linef(w io.Writer, mark Mark, format string, args ...any) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.pinned != "" {
+		fmt.Fprint(p.Err, eraseLine)
+		defer fmt.Fprint(p.Err, p.pinned)
+	}
 	fmt.Fprintf(w, "%s %s\n", symbol, hang(escape(fmt.Sprintf(format, args...))))
+}
+
+const eraseLine = "\r\x1b[K"
+
+// Pin draws a line of progress in place of the last, and reports whether Err is a terminal that allows that. An empty line removes it.
+func (p *Printer) Pin(line string) bool {
+	width := widthOf(p.Err)
+	if p.Dumb || width == 0 {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pinned = fmt.Sprintf("%.*s", width-1, EscapeLine(line)) // one that wraps could not be erased
+	fmt.Fprint(p.Err, eraseLine, p.pinned)
+	return true
 }
 
 // JSON writes a value as the command's data.

@@ -32,8 +32,11 @@ func IsQuiet(err error) bool {
 }
 
 // WithOutcome returns the outcome of a closed run as the command's own.
-func WithOutcome(final run.Status) error {
-	switch final.Phase {
+func WithOutcome(final run.Status) error { return WithPhase(final.Phase) }
+
+// WithPhase is the same for a final phase alone.
+func WithPhase(phase run.Phase) error {
+	switch phase {
 	case run.Succeeded:
 		return nil
 	case run.Canceled:

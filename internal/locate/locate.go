@@ -3,6 +3,7 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ type Locator struct {
 }
 
 // Find returns a handle on a run and its snapshot or, if Temporal has forgotten the run, no
-// handle and its stored record.
+// handle and its stored record. If the query names a sweep, [AsSweep] finds that in the error.
 func (l Locator) Find(ctx context.Context, q Query) (*starter.Run, run.Status, error) {
 	runs, err := l.Conn.Runs(ctx)
 	if err != nil {
@@ -50,12 +51,28 @@ func (l Locator) Find(ctx context.Context, q Query) (*starter.Run, run.Status, e
 	if !isNotFound(err) {
 		return nil, run.Status{}, err
 	}
-	records, storeErr := l.records(ctx, q)
-	if storeErr != nil {
-		return nil, run.Status{}, fmt.Errorf("run %q is not in Temporal, and the store could not be asked: %w", q.Selector, storeErr)
-	}
-	record, err := q.choose(records, exit.WithHint(err, "see the runs with: runtender list"))
+	record, err := l.findElsewhere(ctx, q, exit.WithHint(err, "see the runs with: runtender list"))
 	return nil, record, err
+}
+
+// findElsewhere is for a selector that names no run in Temporal.
+func (l Locator) findElsewhere(ctx context.Context, q Query, notFound error) (run.Status, error) {
+	if sweep, err := l.liveSweep(ctx, q.Selector); sweep != nil || err != nil {
+		return run.Status{}, cmp.Or(err, error(&sweepError{sweep}))
+	}
+	var sweep *Sweep
+	records, err := l.records(ctx, q)
+	if err == nil && len(records) == 0 {
+		sweep, err = l.storedSweep(ctx, q.Selector)
+	}
+	switch {
+	case err != nil:
+		return run.Status{}, fmt.Errorf("run %q is not in Temporal, and the store could not be asked: %w", q.Selector, err)
+	case sweep != nil:
+		return run.Status{}, &sweepError{sweep}
+	default:
+		return q.choose(records, notFound)
+	}
 }
 
 // Status returns the whole, current status of a run, live or long gone.

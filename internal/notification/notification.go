@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -43,11 +44,30 @@ func OfOutcome(status run.Status) []wire.Notification {
 	return Of(status, run.EventFinished)
 }
 
+// OfSweep is [Of] for a sweep.
+func OfSweep(sweep run.SweepStatus, event run.Event) []wire.Notification {
+	all := Of(run.Status{Owner: sweep.Owner, Notify: sweep.Notify}, event)
+	for i := range all {
+		all[i].Status, all[i].Sweep = run.Status{}, &sweep
+	}
+	return all
+}
+
 // WorkflowID is the same for the run's workflow and for the reaper, so that Temporal lets only one of them send a notification.
 func WorkflowID(n wire.Notification) string { return "runtender-notify-" + n.ID }
 
 // Summary is Markdown for Temporal's UI. It holds validated names alone.
 func Summary(n wire.Notification) string { return "tell " + n.Target + ": " + string(n.Event) }
+
+// ChildOptions are those of a notification's workflow, which outlives the one that starts it.
+func ChildOptions(n wire.Notification) workflow.ChildWorkflowOptions {
+	return workflow.ChildWorkflowOptions{
+		WorkflowID:            WorkflowID(n),
+		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_ABANDON,
+		StaticSummary:         Summary(n),
+	}
+}
 
 // Workflow is of type [wire.NotifyWorkflow].
 func Workflow(ctx workflow.Context, n wire.Notification) error {

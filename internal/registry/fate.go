@@ -37,6 +37,8 @@ type Fate struct {
 	State State
 	// Status is from the memo, and zero if there is none.
 	Status run.Status
+	// ClosedAt is set for a run that was terminated.
+	ClosedAt time.Time
 }
 
 // Fate asks about the run that an owner token names. That is mostly the workflow ID's current
@@ -78,15 +80,15 @@ func (r *Registry) fateOf(ctx context.Context, workflowID, runID, owner string) 
 
 	switch info.GetStatus() {
 	case enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED, enumspb.WORKFLOW_EXECUTION_STATUS_FAILED, enumspb.WORKFLOW_EXECUTION_STATUS_CANCELED:
-		return Fate{Closed, status}, nil
+		return Fate{State: Closed, Status: status}, nil
 	case enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED, enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT:
 		event, err := executions.FirstEvent(ctx, r.client, info.GetExecution(), enumspb.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT)
 		if err != nil || event.GetWorkflowExecutionTerminatedEventAttributes().GetReason() == deletedByHand {
 			return Fate{}, err
 		}
-		return Fate{Terminated, status}, nil
+		return Fate{State: Terminated, Status: status, ClosedAt: info.GetCloseTime().AsTime()}, nil
 	default:
-		return Fate{Open, status}, nil
+		return Fate{State: Open, Status: status}, nil
 	}
 }
 

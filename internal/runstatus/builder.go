@@ -66,7 +66,9 @@ func (b *Builder) Accepted(spec run.Spec) {
 	s.Namespace = spec.Namespace
 	s.Labels = spec.Labels
 	s.SubmittedBy = spec.SubmittedBy
+	s.ItemOf = spec.ItemOf
 	s.Notify = spec.Notify
+	s.Concurrency = spec.Concurrency
 	if spec.Timeouts.Run != nil {
 		s.RunTimeout = *spec.Timeouts.Run
 	}

@@ -34,6 +34,10 @@ var inputFields = map[string]string{
 	"notify.name":     "The name of one of the worker's targets.",
 	"notify.events":   "What to tell of. Default: finished.",
 
+	"concurrency":       "Makes the run wait for a slot of a limit, which it shares with the runs of its task queue that give the same name.",
+	"concurrency.name":  "The name of the limit.",
+	"concurrency.limit": "How many of those runs may have a workload at a time. Default: 1.",
+
 	"cleanup": "What is removed when an attempt ends. auto deletes the workload but keeps a finished failure for keepFor, always deletes it, and never leaves it. Default: auto.",
 	"keepFor": `How long auto cleanup keeps a finished failure. "0" deletes it at once. Default: the Job's own TTL, else 24h.`,
 
@@ -43,6 +47,11 @@ var inputFields = map[string]string{
 	"results.pvc":     "A PersistentVolumeClaim in the run's namespace.",
 	"results.path":    "A folder of that claim. Default: its root.",
 	"resumeFrom":      "The ID of an earlier run, whose results folder this one gets in place of its own.",
+
+	"itemOf":            "Set by the sweep that starts the run. Leave it out.",
+	"itemOf.id":         "The sweep's ID.",
+	"itemOf.workflowId": "The sweep's workflow ID.",
+	"itemOf.index":      "The item's number, counted from 0.",
 
 	"submittedBy":        "Who says they asked. Shown, and never trusted.",
 	"ignoreOtherKinds":   "Leaves out, with a warning, documents that a run may not create.",
@@ -91,6 +100,15 @@ var statusFields = map[string]string{
 	"notify":        "Who is told of the run.",
 	"notify.name":   "The name of the target.",
 	"notify.events": "What it is told of. Absent means finished.",
+
+	"itemOf":            "Present if a sweep started the run.",
+	"itemOf.id":         "The sweep's ID.",
+	"itemOf.workflowId": "The sweep's workflow ID.",
+	"itemOf.index":      "The item's number, counted from 0.",
+
+	"concurrency":       "The limit that the run is under.",
+	"concurrency.name":  "The name of the limit.",
+	"concurrency.limit": "How many runs it allows at a time. Absent means 1.",
 
 	"ranks":      "How the pods are numbered. The first group starts at rank 0, and each of the others where the last ended.",
 	"ranks.name": "What follows the workload's name in the names of the group's pods, if anything does.",

@@ -81,6 +81,8 @@ func limit(input map[string]*jsonschema.Schema) {
 	retry["max"].Minimum, retry["max"].Maximum = new(0.0), new(float64(run.MaxRetries))
 	retry["disruptions"].Minimum, retry["disruptions"].Maximum = new(0.0), new(float64(run.MaxAttempts-1))
 	retry["memoryFactor"].Minimum = new(1.0)
+	slots := input["concurrency"].Properties["limit"]
+	slots.Minimum, slots.Maximum = new(0.0), new(float64(run.MaxConcurrency))
 	notify := input["notify"].Items
 	notify.Type, notify.Types = "", []string{"object", "string"}
 }

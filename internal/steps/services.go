@@ -4,6 +4,7 @@ package steps
 
 import (
 	"github.com/runtender/runtender/internal/closeout"
+	"github.com/runtender/runtender/internal/items"
 	"github.com/runtender/runtender/internal/registry"
 	"github.com/runtender/runtender/internal/submit"
 	"github.com/runtender/runtender/internal/tracker"
@@ -19,4 +20,5 @@ type Services struct {
 	Closer    *closeout.Closer
 	Temporal  *registry.Registry
 	Webhooks  *webhook.Sender
+	Sweeps    *items.Service
 }

@@ -148,16 +148,24 @@ func (s *Store) record(ctx context.Context, key string) (run.Status, error) {
 	}
 	var r record
 	err = json.Unmarshal(data, &r)
+	if err := s.checkRecord(key, r.Version, err); err != nil {
+		return run.Status{}, err
+	}
+	return r.Status, nil
+}
+
+// checkRecord says why a record cannot be used, given its version and the error of decoding it.
+func (s *Store) checkRecord(key string, version int, err error) error {
 	switch {
-	case r.Version > recordVersion:
-		err = fmt.Errorf("it has version %d and this runtender reads version %d; upgrade runtender", r.Version, recordVersion)
-	case err == nil && r.Version < 1:
+	case version > recordVersion:
+		err = fmt.Errorf("it has version %d and this runtender reads version %d; upgrade runtender", version, recordVersion)
+	case err == nil && version < 1:
 		err = errors.New("it has no recordVersion")
 	}
 	if err != nil {
-		return run.Status{}, fmt.Errorf("read the record %s/%s: %w", s, key, err)
+		return fmt.Errorf("read the record %s/%s: %w", s, key, err)
 	}
-	return r.Status, nil
+	return nil
 }
 
 func recordKey(id, owner string) string { return "records/" + id + "/" + owner + ".json" }

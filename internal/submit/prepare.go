@@ -18,7 +18,7 @@ import (
 // prepare renders the attempt and holds it to the worker's scope. It reports whether the try is to go on.
 func (s *submission) prepare(ctx context.Context, in wire.SubmitInput, annotations map[string]string) bool {
 	// A target that is taken away later must not end a run that is under way.
-	if cause, unknown := s.Scope.unknownTarget(in.Spec.Notify); unknown && in.Attempt == 1 && !in.AdoptOnly {
+	if cause, unknown := s.Scope.UnknownTarget(in.Spec.Notify); unknown && in.Attempt == 1 && !in.AdoptOnly {
 		s.refuse(cause)
 		return false
 	}

@@ -50,7 +50,8 @@ func (s Scope) refusal(objects *manifest.Objects) (wire.Cause, bool) {
 	return wire.Cause{}, false
 }
 
-func (s Scope) unknownTarget(wanted []run.Notify) (wire.Cause, bool) {
+// UnknownTarget names the first notify target that the worker was not given.
+func (s Scope) UnknownTarget(wanted []run.Notify) (wire.Cause, bool) {
 	for _, notify := range wanted {
 		if !slices.Contains(s.NotifyTargets, notify.Name) {
 			return wire.Cause{

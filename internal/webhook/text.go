@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/runtender/runtender/internal/tally"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -31,6 +32,21 @@ func textOf(n wire.Notification) string {
 		news = fmt.Sprintf("failed with %s: %s", s.Reason, s.Message)
 	}
 	return inert(fmt.Sprintf("%.*s", maxText, s.WorkflowID+" "+news))
+}
+
+func textOfSweep(event run.Event, s run.SweepStatus) string {
+	var news string
+	switch counts := tally.Describe(s.Counts); {
+	case event == run.EventStarted:
+		news = fmt.Sprintf("has started, with %d items", s.Counts.Total)
+	case s.Phase == run.Succeeded:
+		news = "succeeded (" + counts + ")"
+	case s.Phase == run.Canceled:
+		news = "was canceled (" + counts + "): " + s.Message
+	default:
+		news = fmt.Sprintf("failed with %s (%s): %s", s.Reason, counts, s.Message)
+	}
+	return inert(fmt.Sprintf("%.*s", maxText, "sweep "+s.WorkflowID+" "+news))
 }
 
 var (

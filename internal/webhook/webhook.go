@@ -48,9 +48,10 @@ func New(urls, secrets map[string]string) (*Sender, error) {
 func (s *Sender) Names() []string { return slices.Sorted(maps.Keys(s.targets)) }
 
 type body struct {
-	Event  run.Event  `json:"event"`
-	Status run.Status `json:"status"`
-	Text   string     `json:"text"`
+	Event run.Event `json:"event"`
+	// Status is a run's or a sweep's.
+	Status any    `json:"status"`
+	Text   string `json:"text"`
 	// Markdown is false, so that Slack shows an asterisk as an asterisk.
 	Markdown bool `json:"mrkdwn"`
 }
@@ -83,7 +84,11 @@ func (s *Sender) Send(ctx context.Context, n wire.Notification) error {
 }
 
 func (t target) request(ctx context.Context, n wire.Notification) (*http.Request, error) {
-	payload, err := json.Marshal(body{Event: n.Event, Status: n.Status, Text: textOf(n)})
+	content := body{Event: n.Event, Status: n.Status, Text: textOf(n)}
+	if n.Sweep != nil {
+		content.Status, content.Text = n.Sweep, textOfSweep(n.Event, *n.Sweep)
+	}
+	payload, err := json.Marshal(content)
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func send(t *testing.T, url string) error {
 func TestANotificationIsSignedAndSaysWhatHappened(t *testing.T) {
 	verifier, err := standardwebhooks.NewWebhook(secret)
 	require.NoError(t, err)
-	var got body
+	got := body{Status: &run.Status{}}
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		payload, err := io.ReadAll(r.Body)
 		assert.NoError(t, err)
@@ -46,7 +46,7 @@ func TestANotificationIsSignedAndSaysWhatHappened(t *testing.T) {
 	require.NoError(t, send(t, receiver.URL))
 
 	receiver.Close()
-	assert.Equal(t, body{Event: run.EventFinished, Status: failed.Status, Text: "train-1 failed with ExitError: container main exited with code 3"}, got)
+	assert.Equal(t, body{Event: run.EventFinished, Status: &failed.Status, Text: "train-1 failed with ExitError: container main exited with code 3"}, got)
 }
 
 func TestAFailureNamesTheCauseAndNoPartOfTheURL(t *testing.T) {

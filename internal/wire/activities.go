@@ -155,5 +155,7 @@ type Notification struct {
 	ID     string     `json:"id"`
 	Target string     `json:"target"`
 	Event  run.Event  `json:"event"`
-	Status run.Status `json:"status"`
+	Status run.Status `json:"status,omitzero"`
+	// Sweep is set in place of Status if the event is a sweep's.
+	Sweep *run.SweepStatus `json:"sweep,omitempty"`
 }

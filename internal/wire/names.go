@@ -3,6 +3,8 @@
 // values, so a JSON field may be added but never renamed or given a new meaning.
 package wire
 
+import "time"
+
 // The activities.
 const (
 	Submit   = "runtender.Submit"
@@ -16,6 +18,9 @@ const (
 	Deliver = "runtender.Deliver"
 	// Attend is the one step of [RosterWorkflow].
 	Attend = "runtender.Attend"
+	// SendClaim is a run's step toward its [LimitWorkflow], and FindIdle is the one step of that.
+	SendClaim = "runtender.SendClaim"
+	FindIdle  = "runtender.FindIdle"
 )
 
 // RecordWorkflow is the type of the workflow that stores a record once the store is back. Its input is the status.
@@ -26,6 +31,15 @@ const NotifyWorkflow = "runtender.Notify"
 
 // RosterWorkflow is the type of the workflow that knows the replicas of a task queue, and the runs that each watches.
 const RosterWorkflow = "runtender.Roster"
+
+// LimitWorkflow is the type of the workflow that hands out the slots of one named limit.
+const LimitWorkflow = "runtender.Limit"
+
+// LimitID is the ID of that workflow. A limit's name has no colon.
+func LimitID(queue, name string) string { return "runtender-limit:" + queue + ":" + name }
+
+// SubmitTimeout bounds one try of [Submit]. An admission webhook may take 30 seconds.
+const SubmitTimeout = 45 * time.Second
 
 // AwaitQueue names the task queue of Await, which has slots of its own so that waiting runs
 // never starve a teardown.

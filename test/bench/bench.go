@@ -15,6 +15,9 @@ import (
 	"github.com/runtender/runtender/test/rig"
 )
 
+// clients is how many requests a measure has on their way.
+const clients = 16
+
 // bench is what a measure works with. The first error ends ctx, so that all that follows returns
 // at once and no row is reported after it.
 type bench struct {
@@ -85,14 +88,14 @@ func (b *bench) size(n int) int { return int(math.Ceil(float64(n) * b.scale)) }
 // newID returns a run ID that has not been used.
 func (b *bench) newID() string { return fmt.Sprintf("%010d", b.serial.Add(1)) }
 
-// each calls do for every number below n, from 16 clients.
+// each calls do for every number below n, from all the clients.
 func (b *bench) each(n int, do func(i int)) {
-	var clients errgroup.Group
-	clients.SetLimit(16)
+	var group errgroup.Group
+	group.SetLimit(clients)
 	for i := 0; i < n && !b.failed(); i++ {
-		clients.Go(func() error { do(i); return nil })
+		group.Go(func() error { do(i); return nil })
 	}
-	b.ok(clients.Wait())
+	b.ok(group.Wait())
 }
 
 // compare takes n samples of each side, in the order AB BA AB, so that drift favours neither.

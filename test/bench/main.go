@@ -31,6 +31,8 @@ var measures = []measure{
 	{"history", history},
 	{"burst", burst},
 	{"flat", flat},
+	{"sweep", sweep},
+	{"large-sweep", largeSweep},
 	{"waiting", waiting},
 	{"leaks", leaks},
 	{"takeover", takeover},

@@ -64,3 +64,12 @@ func TestPipelineExample(t *testing.T) {
 		assert.Len(t, awaitListed(t, e, 1), 1, "the second step never starts")
 	})
 }
+
+func TestSweepExample(t *testing.T) {
+	t.Parallel()
+	program := buildExample(t, "sweep")
+	e := harness.New(t)
+	e.StartWorker()
+
+	assert.Contains(t, e.Spawn(e.Command(program, "examples/sweep.yaml")).Wait().OK().Stdout, `LR=0.01 SEED=2: Succeeded "{\"loss\": 0.012}"`)
+}

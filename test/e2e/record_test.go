@@ -20,6 +20,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/runtender/runtender/internal/executions"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/test/harness"
@@ -304,6 +305,18 @@ var workflowPaths = map[string]struct {
 		evict(c.t, c.Env, r)
 		return r
 	}},
+	"waited-for-a-slot": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
+		limited := run.Spec{Concurrency: run.Concurrency{Name: "db"}}
+		holder := c.start(harness.Job("holder").Script(harness.Forever), limited)
+		holder.UntilPhase(run.Running)
+		r := c.start(harness.Job("j"), limited)
+		r.UntilReason(run.ReasonWaitingForSlot)
+		c.CLI("pause", r.WorkflowID).OK()
+		c.CLI("resume", r.WorkflowID).OK()
+		r.UntilReason(run.ReasonWaitingForSlot)
+		c.signalCancel(holder)
+		return r
+	}},
 	"continued-as-new": {ends: run.ReasonCompleted, drive: func(c recording) *harness.Run {
 		r := c.start(suspendedJob(), run.Spec{})
 		workload := r.UntilPhase(run.Queued).Workload
@@ -343,6 +356,55 @@ func TestRecordHistories(t *testing.T) {
 	for name, script := range map[string]string{"parent": "true", "parent-of-a-failure": "exit 3", "parent-canceled": harness.Forever} {
 		t.Run(name, func(t *testing.T) { recordParent(t, name, script) })
 	}
+	t.Run("limit", recordLimit)
+	t.Run("sweep", recordSweep)
+	t.Run("sweep-guard", recordSweepGuard)
+}
+
+func recordLimit(t *testing.T) {
+	skipIfRecorded(t, "limit")
+	t.Parallel()
+	e := harness.New(t)
+	e.StartWorker("--reap-interval=2s")
+	holder := e.Submit(harness.Job("j").Script(harness.Forever).YAML(), "--concurrency=db")
+	holder.UntilPhase(run.Running)
+	next := e.Submit(harness.Job("j").YAML(), "--concurrency=db")
+	next.UntilReason(run.ReasonWaitingForSlot)
+	require.NoError(t, e.Temporal.TerminateWorkflow(t.Context(), holder.WorkflowID, "", ""))
+	recordClosed(t, e, "limit", wire.LimitID(e.Queue, "db"))
+}
+
+func recordSweep(t *testing.T) {
+	skipIfRecorded(t, "sweep")
+	t.Parallel()
+	e := harness.New(t)
+	e.StartWorker(e.StartReceiver().WorkerFlags()...)
+	job := harness.Job("j").Script(`[ $CODE = none ] || exit $CODE`, harness.Forever)
+	sweep := startSweep(t, e, job, "--param=CODE=0,1,none,none,0", "--parallel=1", "--notify=ops:started,finished")
+	e.CLI("scale", sweep.WorkflowID, "--parallel=2").OK()
+	awaitListed(t, e, 4)
+	untilRunning(t, e, sweep, 2)
+	e.CLI("cancel", sweep.WorkflowID).OK()
+	recordClosed(t, e, "sweep", sweep.WorkflowID)
+}
+
+func recordSweepGuard(t *testing.T) {
+	skipIfRecorded(t, "sweep-guard")
+	t.Parallel()
+	e := harness.New(t)
+	e.StartWorker()
+	sweep := startSweep(t, e, harness.Job("j").Script(harness.Forever), "--param=SEED=1,2", "--parallel=1")
+	untilRunning(t, e, sweep, 1)
+	described, err := executions.Open(t.Context(), e.Temporal, sweep.WorkflowID)
+	require.NoError(t, err)
+	require.NoError(t, e.Temporal.TerminateWorkflow(t.Context(), sweep.WorkflowID, "", ""))
+	recordClosed(t, e, "sweep-guard", described.GetPendingChildren()[0].GetWorkflowId())
+}
+
+// recordClosed waits for a workflow that is no run to close, in whatever way.
+func recordClosed(t *testing.T, e *harness.Env, name, workflowID string) {
+	_ = e.Temporal.GetWorkflow(t.Context(), workflowID, "").Get(t.Context(), nil)
+	writeHistory(t, name, e.RunOf(run.Status{WorkflowID: workflowID}).History(), t.TempDir())
 }
 
 // recordParent records what [workflows.Execute] leaves in the history of its caller. It cancels one whose Job would never end.

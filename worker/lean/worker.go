@@ -26,7 +26,9 @@ import (
 	"github.com/runtender/runtender/internal/closeout"
 	"github.com/runtender/runtender/internal/cluster"
 	"github.com/runtender/runtender/internal/indexing"
+	"github.com/runtender/runtender/internal/items"
 	"github.com/runtender/runtender/internal/latestore"
+	"github.com/runtender/runtender/internal/limit"
 	"github.com/runtender/runtender/internal/logs"
 	"github.com/runtender/runtender/internal/metrics"
 	"github.com/runtender/runtender/internal/notification"
@@ -37,6 +39,7 @@ import (
 	"github.com/runtender/runtender/internal/steps"
 	"github.com/runtender/runtender/internal/store"
 	"github.com/runtender/runtender/internal/submit"
+	"github.com/runtender/runtender/internal/sweep"
 	"github.com/runtender/runtender/internal/tracker"
 	"github.com/runtender/runtender/internal/watch"
 	"github.com/runtender/runtender/internal/webhook"
@@ -202,6 +205,7 @@ func (w *Worker) services(keeper *logs.Keeper) steps.Services {
 		Closer:   closer,
 		Temporal: w.registry,
 		Webhooks: w.webhooks,
+		Sweeps:   items.New(w.temporal, o.TaskQueue, scope, w.store),
 	}
 }
 
@@ -237,6 +241,10 @@ func (w *Worker) workers(services steps.Services, onFatal func(error)) (main, aw
 	main.RegisterWorkflowWithOptions(latestore.Workflow, workflow.RegisterOptions{Name: wire.RecordWorkflow})
 	main.RegisterWorkflowWithOptions(notification.Workflow, workflow.RegisterOptions{Name: wire.NotifyWorkflow})
 	main.RegisterWorkflowWithOptions(roster.Workflow, workflow.RegisterOptions{Name: wire.RosterWorkflow})
+	main.RegisterWorkflowWithOptions(limit.Workflow, workflow.RegisterOptions{Name: wire.LimitWorkflow})
+	main.RegisterWorkflowWithOptions(sweep.Workflow, workflow.RegisterOptions{Name: run.SweepWorkflowType})
+	main.RegisterWorkflowWithOptions(sweep.Guard, workflow.RegisterOptions{Name: wire.SweepGuardWorkflow})
+	main.RegisterWorkflowWithOptions(sweep.RecordLater, workflow.RegisterOptions{Name: wire.SweepRecordWorkflow})
 	options.DisableWorkflowWorker = true
 	await = sdk.New(w.temporal, wire.AwaitQueue(w.options.TaskQueue), options)
 	activities.Register(main, await, services)

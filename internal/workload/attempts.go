@@ -17,33 +17,57 @@ import (
 // that the run has in its place, or 0: the latest that is later than this one or has not finished.
 // Only a reset of the workflow leaves its history that far behind the cluster.
 func Successor(ctx context.Context, r object.Reader, ref wire.Ref) (int, error) {
+	attempts, err := attemptsOf(ctx, r, ref)
+	successor := 0
+	for _, other := range attempts {
+		if other.UID != ref.UID && !other.deleting && (other.Attempt >= ref.Attempt || other.unfinished) {
+			successor = max(successor, other.Attempt)
+		}
+	}
+	return successor, err
+}
+
+// MayCompute reports whether a workload or a pod of any attempt of the run may still run.
+func MayCompute(ctx context.Context, r object.Reader, ref wire.Ref) (bool, error) {
+	attempts, err := attemptsOf(ctx, r, ref)
+	if err != nil || slices.ContainsFunc(attempts, func(a attempt) bool { return a.unfinished }) {
+		return true, err
+	}
+	return HasActivePods(ctx, r, ref)
+}
+
+// attempt is one of a run's workloads.
+type attempt struct {
+	wire.Ref
+	deleting, unfinished bool
+}
+
+func attemptsOf(ctx context.Context, r object.Reader, ref wire.Ref) ([]attempt, error) {
 	k, err := all.Named(ref.Kind)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	workloads, err := object.ListAll(ctx, r, k.Info().Workloads, ref.Namespace)
 	if object.AnswerOf(err) == object.Absent { // the kind is not installed
-		return 0, nil
+		return nil, nil
 	}
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	successor := 0
+	var attempts []attempt
 	for _, workload := range workloads {
 		other := refOf(workload, ref.Kind)
 		other.UID = string(workload.GetUID())
-		if other.Owner != ref.Owner || other.Name != workload.GetName() || other.UID == ref.UID || workload.Deleting() {
+		if other.Owner != ref.Owner || other.Name != workload.GetName() {
 			continue
 		}
 		seen, err := k.Gather(ctx, r, other, wire.Memory{})
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		if other.Attempt >= ref.Attempt || seen.Found && !seen.Reading.Finished() {
-			successor = max(successor, other.Attempt)
-		}
+		attempts = append(attempts, attempt{Ref: other, deleting: workload.Deleting(), unfinished: seen.Found && !seen.Reading.Finished()})
 	}
-	return successor, nil
+	return attempts, nil
 }
 
 // HasActivePods reports whether a pod of any attempt of the run may still run.

@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtender/runtender/internal/connect"
+	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/ids"
+	"github.com/runtender/runtender/internal/manifest"
+	"github.com/runtender/runtender/internal/params"
+	"github.com/runtender/runtender/internal/tally"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/starter"
+)
+
+func (a *app) sweepCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sweep [FILE] (--param NAME=VALUES | --params FILE) [flags] [-- COMMAND [ARG...]]",
+		Short: "Run a workload once for each set of parameters",
+		Long: `Start one ordinary run for each item, a few at a time, and exit with 0 if all
+succeed. An item gets its parameters as environment variables, and its number
+as $RUNTENDER_ITEM. The other flags are those of run.
+
+It shows the counts as they change, and then a table of the items. Ctrl-C
+detaches. status, wait, cancel, rerun and logs --item take the sweep's ID.`,
+		Example: `  runtender sweep train.yaml --param LR=0.1,0.01 --param SEED=1..3 --parallel 4
+  runtender sweep train.yaml --params trials.csv --max-failures 5 --detach
+
+  # Each item writes {"loss": ...} to /dev/termination-log
+  runtender sweep train.yaml --param LR=1e-2,1e-3 --sort-by loss`,
+		Args:              oneFile,
+		ValidArgsFunction: completeManifests,
+	}
+	matrix := run.Matrix{}
+	cmd.Flags().Func("param", "`NAME=VALUES`, separated by commas, each perhaps a range such as 1..3; repeatable, and they multiply",
+		func(text string) error { return params.Add(matrix, text) })
+	file := cmd.Flags().String("params", "", "`FILE` of items, or - for standard input: CSV with a header, JSON lines, or a JSON or YAML list")
+	own, l := newSweepFlags(cmd), newLaunch(cmd)
+	_ = cmd.Flags().MarkHidden("logs") // a sweep shows none
+	cmd.Flags().Lookup("detach").Usage = "print the sweep's workflow ID and return at once"
+	cmd.Flags().Lookup("key").Usage = "join the sweep that has this `KEY`, open or closed, instead of starting another"
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		files, command := splitAtDash(cmd, args)
+		if *file == "-" && len(files) == 1 && files[0] == "-" {
+			return exit.Usagef("standard input can give the manifest or the parameters, but not both")
+		}
+		sweep, err := a.readItems(matrix, *file)
+		if err != nil {
+			return exit.Usage(err)
+		}
+		w, err := a.readWorkload(l, files, command)
+		if err != nil {
+			return err
+		}
+		sweep.Run = w.spec
+		return a.launchSweep(cmd.Context(), l, own, sweep, w)
+	}
+	return cmd
+}
+
+func (a *app) readItems(matrix run.Matrix, path string) (_ run.Sweep, err error) {
+	var rows []run.Params
+	switch {
+	case path == "" && len(matrix) == 0:
+		err = errors.New("the sweep has no items: give --param NAME=VALUES, or --params FILE")
+	case path == "-":
+		rows, err = params.Read(a.in, "standard input")
+	case path != "":
+		var file *os.File
+		if file, err = os.Open(path); err != nil {
+			return run.Sweep{}, fmt.Errorf("reading the parameters: %w", err)
+		}
+		defer file.Close()
+		rows, err = params.Read(file, path)
+	}
+	if err != nil {
+		return run.Sweep{}, err
+	}
+	return params.Combine(matrix, rows)
+}
+
+// sweepFlags are those that sweep has and run has not, but for the items.
+type sweepFlags struct {
+	parallel, maxFailures *int
+	sortBy                *string
+}
+
+func newSweepFlags(cmd *cobra.Command) *sweepFlags {
+	f := &sweepFlags{}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().Func("parallel", "most runs of a sweep that are open at a time, as a `NUMBER`; 0 holds it (default 10)", countInto(&f.parallel))
+	cmd.Flags().Func("max-failures", "`NUMBER` of a sweep's items that may fail before no more are started (default any)", countInto(&f.maxFailures))
+	f.sortBy = sortFlag(cmd)
+	return f
+}
+
+func (f *sweepFlags) given() bool {
+	return f.parallel != nil || f.maxFailures != nil || *f.sortBy != ""
+}
+
+func countInto(count **int) func(string) error {
+	return func(text string) error {
+		n, err := parseInt(text)
+		if err != nil || n < 0 || n > run.MaxSweepItems {
+			return fmt.Errorf("want a whole number from 0 to %d", run.MaxSweepItems)
+		}
+		*count = &n
+		return nil
+	}
+}
+
+// launchSweep is launch for a sweep.
+func (a *app) launchSweep(ctx context.Context, l *launch, own *sweepFlags, sweep run.Sweep, w workloadInput) (err error) {
+	if sweep.Run, err = l.complete(sweep.Run, w.source, w.command); err != nil {
+		return exit.Usage(err)
+	}
+	if own.parallel != nil {
+		sweep.Parallel = own.parallel
+	}
+	if own.maxFailures != nil {
+		sweep.MaxFailures = own.maxFailures
+	}
+	if err := sweep.Validate(); err != nil {
+		return exit.Usage(err)
+	}
+	if _, err := manifest.LoadSweep(sweep, w.source); err != nil {
+		return exit.Usage(err)
+	}
+	if l.dryRun != "" {
+		return a.dryRunSweep(ctx, l, sweep, w.source)
+	}
+	sweep.Run.SubmittedBy = a.userName()
+	handle, err := a.startSweep(ctx, sweep, l.key)
+	if err != nil {
+		return err
+	}
+	if l.detach {
+		s := handle.Snapshot()
+		return a.detach(ctx, detached{s.WorkflowID, s.Phase, s.Warnings, s}, *l.output)
+	}
+	final, err := a.follower().Sweep(ctx, handle)
+	if err != nil {
+		return err
+	}
+	return a.sweepEnded(final, *own.sortBy, *l.output)
+}
+
+// dryRunSweep lists the items, and shows the objects of the first.
+func (a *app) dryRunSweep(ctx context.Context, l *launch, sweep run.Sweep, source string) error {
+	indexes := sweep.Indexes()
+	summary := wire.SweepSummary{SweepStatus: run.SweepStatus{ID: ids.DryRun}}
+	m, err := manifest.Load(tally.SpecOf(sweep, summary, indexes[0]), source)
+	if err != nil {
+		return exit.Usage(err)
+	}
+	a.print.Stepf("the sweep would start %s", countRuns(len(indexes)))
+	a.print.Plan(sweep)
+	a.print.Stepf("these are the objects of item %d", indexes[0])
+	return a.dryRun(ctx, m, l.dryRun, *l.output)
+}
+
+func (a *app) startSweep(ctx context.Context, sweep run.Sweep, key string) (*starter.Sweep, error) {
+	runs, err := a.conn.Runs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// An interrupt must not leave it unsaid whether there is a sweep.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 6*connect.RequestTimeout)
+	defer cancel()
+	handle, err := runs.StartSweep(ctx, sweep, starter.StartOptions{Key: key})
+	if conflict, ok := errors.AsType[*starter.ConflictError](err); ok {
+		return nil, fmt.Errorf("sweep %s has this key, and differs in %v\nuse another --key for a new sweep", conflict.WorkflowID, conflict.Fields)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s := handle.Snapshot(); handle.Joined() {
+		a.print.Stepf("joined sweep %s, which has the same key", s.WorkflowID)
+	} else {
+		a.print.Stepf("started sweep %s: %s, %d at a time", s.WorkflowID, countRuns(s.Counts.Total), s.Parallel)
+	}
+	return handle, nil
+}

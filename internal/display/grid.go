@@ -1,0 +1,184 @@
+package display
+
+import (
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/runtender/runtender/run"
+)
+
+// maxOutputColumns is how many members the items' outputs may have among them, and still be columns.
+const maxOutputColumns = 100
+
+// column is one thing to say of each item.
+type column struct {
+	name string
+	cell func(run.SweepItem) string
+	// forPeople, if set, gives the cell of a table in place of that of a spreadsheet.
+	forPeople func(run.SweepItem) string
+}
+
+// columnsOf gives no two columns the same name.
+func columnsOf(items []run.SweepItem) []column {
+	outcome := []column{
+		{name: "phase", cell: func(item run.SweepItem) string { return string(item.Phase) }},
+		{name: "reason", cell: func(item run.SweepItem) string { return string(item.Reason) }},
+		{name: "duration", cell: seconds, forPeople: durationOf},
+	}
+	taken := map[string]bool{"item": true, "phase": true, "reason": true, "duration": true, "output": true, "run": true}
+	unique := func(prefix, name string) string {
+		for taken[name] {
+			name = prefix + name
+		}
+		taken[name] = true
+		return name
+	}
+
+	columns := []column{{name: "item", cell: func(item run.SweepItem) string { return strconv.Itoa(item.Index) }}}
+	params, members := map[string]string{}, map[string]string{}
+	outputs := map[int]map[string]string{}
+	for _, item := range items {
+		maps.Copy(params, item.Params)
+		outputs[item.Index] = membersOf(item.Output)
+		maps.Copy(members, outputs[item.Index])
+	}
+	if len(members) > maxOutputColumns {
+		members, outputs = nil, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		columns = append(columns, column{name: unique("param.", name), cell: func(item run.SweepItem) string { return item.Params[name] }})
+	}
+	columns = append(columns, outcome...)
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		columns = append(columns, column{name: unique("output.", name), cell: func(item run.SweepItem) string { return outputs[item.Index][name] }})
+	}
+	text := func(item run.SweepItem) string {
+		if outputs[item.Index] != nil {
+			return ""
+		}
+		return strings.TrimSpace(item.Output)
+	}
+	if len(members) == 0 || slices.ContainsFunc(items, func(item run.SweepItem) bool { return text(item) != "" }) {
+		columns = append(columns, column{name: "output", cell: text})
+	}
+	return append(columns, column{name: "run", cell: func(item run.SweepItem) string { return item.WorkflowID }})
+}
+
+func seconds(item run.SweepItem) string {
+	if !item.Phase.Final() {
+		return ""
+	}
+	return fmt.Sprintf("%.1f", time.Duration(item.Duration).Seconds())
+}
+
+func durationOf(item run.SweepItem) string {
+	if !item.Phase.Final() {
+		return ""
+	}
+	return span(time.Time{}, time.Time{}.Add(time.Duration(item.Duration)))
+}
+
+// membersOf returns those of an output that is a JSON object, as they were written, and otherwise nil.
+func membersOf(output string) map[string]string {
+	var written map[string]json.RawMessage
+	if json.Unmarshal([]byte(output), &written) != nil || written == nil {
+		return nil
+	}
+	members := map[string]string{}
+	for name, value := range written {
+		var text string
+		if json.Unmarshal(value, &text) != nil {
+			text = string(value)
+		}
+		members[name] = text
+	}
+	return members
+}
+
+// SortItems orders items by a column, downward if its name follows a minus sign. Numbers come before text, and empty cells last.
+func SortItems(items []run.SweepItem, by string) error {
+	name, down := strings.CutPrefix(by, "-")
+	columns := columnsOf(items)
+	var names []string
+	for _, c := range columns {
+		names = append(names, c.name)
+	}
+	place := slices.Index(names, name)
+	if place < 0 {
+		place = slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+	}
+	if place < 0 {
+		return fmt.Errorf("there is no column %q; use one of %s", name, strings.Join(names, ", "))
+	}
+	slices.SortStableFunc(items, func(a, b run.SweepItem) int {
+		x, y := sortKeyOf(columns[place].cell(a)), sortKeyOf(columns[place].cell(b))
+		order := cmp.Or(cmp.Compare(x.number, y.number), cmp.Compare(x.text, y.text))
+		if down {
+			order = -order
+		}
+		return cmp.Or(cmp.Compare(x.rank, y.rank), order)
+	})
+	return nil
+}
+
+type sortKey struct {
+	rank   int
+	number float64
+	text   string
+}
+
+var number = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+
+func sortKeyOf(cell string) sortKey {
+	switch {
+	case number.MatchString(cell):
+		value, _ := strconv.ParseFloat(cell, 64) // one that is too large comes back as infinite
+		return sortKey{number: value}
+	case cell != "":
+		return sortKey{rank: 1, text: cell}
+	default:
+		return sortKey{rank: 2}
+	}
+}
+
+// formula finds where a spreadsheet could begin one, whichever separator it splits a line at.
+var formula = regexp.MustCompile(`(^|[;\t\r\n])([\s"]*[-=+@＝＋－＠])`)
+
+// ItemsCSV writes a row for each item. An apostrophe keeps text from being read as a formula.
+func ItemsCSV(w io.Writer, items []run.SweepItem) error {
+	columns := columnsOf(items)
+	var text strings.Builder
+	table := csv.NewWriter(&text)
+	write := func(cellOf func(column) string) {
+		cells := make([]string, len(columns))
+		for i, c := range columns {
+			if cells[i] = cellOf(c); !number.MatchString(cells[i]) {
+				cells[i] = formula.ReplaceAllString(cells[i], "$1'$2")
+			}
+		}
+		_ = table.Write(cells) // a Builder takes everything
+	}
+	write(func(c column) string { return c.name })
+	for _, item := range items {
+		write(func(c column) string { return c.cell(item) })
+	}
+	table.Flush()
+	mark := ""
+	if utf8.RuneCountInString(text.String()) < text.Len() {
+		mark = "\ufeff" // or Excel would not take it for UTF-8
+	}
+	if _, err := io.WriteString(ForTerminal(w), mark+text.String()); err != nil {
+		return fmt.Errorf("writing CSV: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package display
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/runtender/runtender/run"
+)
+
+func trials(outputs ...string) (items []run.SweepItem) {
+	for i, output := range outputs {
+		items = append(items, run.SweepItem{Index: i, Params: run.Params{"LR": "-1e-3"}, Phase: run.Succeeded, Output: output, Duration: run.Duration(90 * time.Second)})
+	}
+	return items
+}
+
+func TestCSVHasOutputsAsColumnsAndNoFormula(t *testing.T) {
+	var text strings.Builder
+
+	require.NoError(t, ItemsCSV(&text, trials(`{"LR": 0.10, "=x": "@SUM(A1)"}`, " =1+1", "a;-cmd")))
+
+	assert.Equal(t, `item,LR,phase,reason,duration,'=x,output.LR,output,run
+0,-1e-3,Succeeded,,90.0,'@SUM(A1),0.10,,
+1,-1e-3,Succeeded,,90.0,,,'=1+1,
+2,-1e-3,Succeeded,,90.0,,,a;'-cmd,
+`, text.String())
+}
+
+func TestSortItems(t *testing.T) {
+	for by, want := range map[string][]int{"loss": {3, 2, 4, 0, 1}, "-LOSS": {4, 2, 3, 0, 1}} {
+		items := trials(`{"loss": "NaN"}`, "", `{"loss": 9}`, `{"loss": 1e-2}`, `{"loss": 10}`)
+
+		require.NoError(t, SortItems(items, by))
+
+		var order []int
+		for _, item := range items {
+			order = append(order, item.Index)
+		}
+		assert.Equal(t, want, order, by)
+	}
+	assert.ErrorContains(t, SortItems(trials("{}"), "loss"), "use one of item, LR, phase")
+}
+
+func TestTheTableEscapesAJobsTextAndGroupsFailures(t *testing.T) {
+	items := trials("\x1b[2Jgone", "", "", "")
+	for i, reason := range []run.Reason{run.ReasonOOMKilled, run.ReasonStalled, run.ReasonStalled} {
+		items[i+1].Phase, items[i+1].Reason, items[i+1].Message = run.Failed, reason, "why"
+	}
+	var text strings.Builder
+
+	(&Printer{Out: &text}).Items(run.SweepStatus{Items: items})
+
+	assert.Contains(t, text.String(), `\x1b[2Jgone`)
+	assert.Contains(t, text.String(), "✗ Stalled: 2 items (2, 3)\n  item 2: why\n✗ OOMKilled: 1 item\n")
+}
+
+func TestSweepProgress(t *testing.T) {
+	began := time.Now()
+	status := run.SweepStatus{CreatedAt: began, Phase: run.Running, Parallel: 2, Counts: run.SweepCounts{Total: 20, Succeeded: 3, Failed: 1, Active: 2, Pending: 14}}
+
+	assert.Equal(t, "[####----------------] 3 of 20 succeeded, 1 failed, 2 active, 14 not started; about 30m left", SweepProgress(status, began.Add(10*time.Minute)))
+}

@@ -1,0 +1,129 @@
+package items
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/runtender/runtender/internal/executions"
+	"github.com/runtender/runtender/internal/store"
+	"github.com/runtender/runtender/internal/tally"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+// closing is how long a run that has hinted at its end is given to close.
+const closing = 3 * time.Second
+
+var (
+	errStillOpen = errors.New("the run is still open")
+	errForgotten = errors.New("its run is not known to Temporal or the store")
+)
+
+// Endings returns those of the items that it could learn to have closed.
+func (s *Service) Endings(ctx context.Context, in wire.ItemsInput) []wire.Ending {
+	ctx, cancel := context.WithTimeout(ctx, closing)
+	defer cancel()
+	endings := make([]wire.Ending, len(in.Indexes))
+	_ = each(ctx, len(endings), func(ctx context.Context, i int) error {
+		status, err := s.outcome(ctx, in.Summary, in.Indexes[i])
+		if errors.Is(err, errForgotten) {
+			status.Phase, status.Reason = run.Failed, run.ReasonUnknown
+		}
+		item := tally.WithRun(run.SweepItem{}, status)
+		endings[i] = wire.Ending{Index: in.Indexes[i], Outcome: wire.Outcome{Phase: item.Phase, Reason: item.Reason}}
+		if item.Phase == run.Failed {
+			endings[i].Message, endings[i].Hint = item.Message, status.Hint
+		}
+		return nil
+	})
+	return slices.DeleteFunc(endings, func(e wire.Ending) bool { return !e.Phase.Final() })
+}
+
+// outcome waits for an item's run to close, and returns its status. Of one that Temporal no longer retains, it returns the record.
+func (s *Service) outcome(ctx context.Context, sweep wire.SweepSummary, index int) (status run.Status, _ error) {
+	id := tally.WorkflowID(sweep, index)
+	err := s.temporal.GetWorkflow(ctx, id, "").Get(ctx, &status)
+	if executions.IsNotFound(err) {
+		return s.record(ctx, tally.RunID(sweep, index))
+	}
+	if _, closed := errors.AsType[*temporal.WorkflowExecutionError](err); !closed {
+		return status, err
+	}
+	if has, err := executions.Details(err, &status); has {
+		return status, err
+	}
+	// A reset also ends an execution with no status.
+	if open, err := s.isOpen(ctx, id); open || err != nil {
+		return run.Status{}, errors.Join(errStillOpen, err)
+	}
+	return run.Status{Phase: run.Failed, Reason: run.ReasonTerminated, Message: "its workflow was terminated, or timed out"}, nil
+}
+
+func (s *Service) record(ctx context.Context, runID string) (run.Status, error) {
+	if s.store == nil {
+		return run.Status{}, errForgotten
+	}
+	status, err := s.store.Record(ctx, runID, "")
+	if errors.Is(err, store.ErrNotFound) {
+		err = errForgotten
+	}
+	return status, err
+}
+
+func (s *Service) isOpen(ctx context.Context, workflowID string) (bool, error) {
+	latest, err := executions.Latest(ctx, s.temporal, workflowID, "")
+	if executions.IsNotFound(err) {
+		return false, nil
+	}
+	return latest.GetWorkflowExecutionInfo().GetCloseTime() == nil, err
+}
+
+// Closed returns a batch of the items that are not open. It asks about each only if a listing of open runs, which may lag, lacks it.
+func (s *Service) Closed(ctx context.Context, in wire.ItemsInput) (closed []int, _ error) {
+	for chunk := range slices.Chunk(in.Indexes, tally.Batch) {
+		listed, err := s.listOpen(ctx, in.Summary, chunk)
+		if err != nil {
+			return nil, err
+		}
+		for _, index := range chunk {
+			id := tally.WorkflowID(in.Summary, index)
+			if listed[id] {
+				continue
+			}
+			if open, err := s.isOpen(ctx, id); err != nil {
+				return nil, err
+			} else if !open {
+				closed = append(closed, index)
+			}
+		}
+		if len(closed) >= 10*tally.Batch {
+			break
+		}
+	}
+	return closed, nil
+}
+
+func (s *Service) listOpen(ctx context.Context, sweep wire.SweepSummary, indexes []int) (map[string]bool, error) {
+	quoted := make([]string, len(indexes))
+	for i, index := range indexes {
+		quoted[i] = executions.Quote(tally.WorkflowID(sweep, index))
+	}
+	page, err := s.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
+		Query: fmt.Sprintf("ExecutionStatus = 'Running' AND WorkflowId IN (%s)", strings.Join(quoted, ", ")),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the open items: %w", err)
+	}
+	listed := map[string]bool{}
+	for _, info := range page.GetExecutions() {
+		listed[info.GetExecution().GetWorkflowId()] = true
+	}
+	return listed, nil
+}

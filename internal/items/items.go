@@ -1,0 +1,129 @@
+// Package items is what a sweep's workflow asks of Temporal and the store: it starts the items' runs, reads how they ended, and keeps the record.
+package items
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/utils/lru"
+
+	"github.com/runtender/runtender/internal/clip"
+	"github.com/runtender/runtender/internal/ids"
+	"github.com/runtender/runtender/internal/manifest"
+	"github.com/runtender/runtender/internal/store"
+	"github.com/runtender/runtender/internal/submit"
+	"github.com/runtender/runtender/internal/tally"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+const (
+	// together is how many requests a step has on their way.
+	together = 16
+	// cachedInputs is how many sweeps' inputs a worker keeps.
+	cachedInputs = 32
+)
+
+// Service serves the sweeps of one task queue. It is safe for concurrent use.
+type Service struct {
+	temporal  client.Client
+	taskQueue string
+	scope     submit.Scope
+	// store may be nil.
+	store  *store.Store
+	inputs *lru.Cache
+}
+
+// New sends no request.
+func New(c client.Client, taskQueue string, scope submit.Scope, records *store.Store) *Service {
+	return &Service{temporal: c, taskQueue: taskQueue, scope: scope, store: records, inputs: lru.New(cachedInputs)}
+}
+
+// Prepare checks what all the items have in common.
+func (s *Service) Prepare(input run.Sweep) wire.PreparedSweep {
+	m, err := manifest.LoadSweep(input, "")
+	if err != nil {
+		return wire.PreparedSweep{Name: input.Run.Name, Refusal: wire.Cause{Reason: run.ReasonInvalidSpec, Message: clip.Text(err.Error())}}
+	}
+	refusal, _ := s.scope.UnknownTarget(input.Run.Notify)
+	return wire.PreparedSweep{
+		Name: m.Name(), Namespace: m.Namespace(), Kind: m.Kind(), Warnings: clip.Warnings(m.Warnings()), Refusal: refusal,
+		Stem: strings.TrimSuffix(m.WorkloadName(ids.DryRun, 1), "-"+ids.DryRun),
+	}
+}
+
+// Start starts the runs of items, but for those that have been started before.
+func (s *Service) Start(ctx context.Context, in wire.ItemsInput) error {
+	input, err := s.inputOf(ctx, in.Sweep)
+	if err != nil {
+		return err
+	}
+	return each(ctx, len(in.Indexes), func(ctx context.Context, i int) error {
+		sweep, index := in.Summary, in.Indexes[i]
+		spec := tally.SpecOf(input, sweep, index)
+		id := tally.WorkflowID(sweep, index)
+		status := run.Status{
+			ID: spec.ID, Name: sweep.Name, Namespace: sweep.Namespace, Kind: sweep.Kind, WorkflowID: id, Workload: id,
+			Labels: spec.Labels, SubmittedBy: spec.SubmittedBy, ItemOf: spec.ItemOf,
+			Phase: run.Pending, Warnings: []string{}, Teardown: run.Teardown{State: run.TeardownPending},
+		}
+		_, err := s.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+			ID:                    id,
+			TaskQueue:             s.taskQueue,
+			WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+			Memo:                  map[string]any{wire.MemoStatus: status, wire.MemoChecked: true},
+			StaticSummary:         fmt.Sprintf("%s `%s`, item %d of sweep `%s`", sweep.Kind, sweep.Name, index, sweep.ID),
+		}, run.WorkflowType, wire.Compact(spec))
+		return err
+	})
+}
+
+// Hint tells a run's sweep, if it has one, that the run is about to close. A hint that is lost only costs time.
+func (s *Service) Hint(ctx context.Context, status run.Status) {
+	if of := status.ItemOf; of != nil {
+		_ = s.temporal.SignalWorkflow(ctx, of.WorkflowID, "", wire.SignalItemEnded, of.Index)
+	}
+}
+
+func (s *Service) inputOf(ctx context.Context, sweep wire.SweepRef) (run.Sweep, error) {
+	cached, _ := s.inputs.Get(sweep)
+	if input, known := cached.(run.Sweep); known {
+		return input, nil
+	}
+	var text json.RawMessage
+	if err := s.query(ctx, sweep, wire.QuerySweepInput, &text); err != nil {
+		return run.Sweep{}, err
+	}
+	input, err := run.ParseSweep(text)
+	if err != nil {
+		return run.Sweep{}, fmt.Errorf("this step needs a newer worker; this one says: %w", err)
+	}
+	s.inputs.Add(sweep, input)
+	return input, nil
+}
+
+func (s *Service) query(ctx context.Context, sweep wire.SweepRef, name string, into any) error {
+	answer, err := s.temporal.QueryWorkflow(ctx, sweep.WorkflowID, sweep.RunID, name)
+	if err == nil {
+		err = answer.Get(into)
+	}
+	if err != nil {
+		return fmt.Errorf("query sweep %s: %w", sweep.WorkflowID, err)
+	}
+	return nil
+}
+
+// each calls do for every number below n, and stops at an error.
+func each(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(together)
+	for i := range n {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	return group.Wait()
+}

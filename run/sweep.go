@@ -1,0 +1,82 @@
+package run
+
+import (
+	"maps"
+	"slices"
+)
+
+// The limits of a sweep.
+const (
+	MaxSweepItems = 10_000
+	// DefaultParallel is that of a sweep that gives none.
+	DefaultParallel = 10
+)
+
+// Sweep is the input of a sweep, which starts one ordinary run for each of its items.
+// The items are the combinations of Matrix and then those of Items, numbered from 0.
+type Sweep struct {
+	// Run is what each item runs. Its ID and its Notify are the sweep's own.
+	Run Spec `json:"run"`
+	// Matrix gives each parameter its values. The name that is last in the alphabet changes fastest.
+	Matrix Matrix `json:"matrix,omitempty"`
+	// Items are further items, each with parameters of its own.
+	Items []Params `json:"items,omitempty"`
+	// Only, unless empty, lists in rising order the numbers of the items to run. The others are no part of the sweep.
+	Only []int `json:"only,omitempty"`
+
+	// Parallel bounds the open runs, and zero holds the sweep. Default: [DefaultParallel].
+	Parallel *int `json:"parallel,omitempty"`
+	// MaxFailures is how many items may fail before no more are started. Default: any number.
+	MaxFailures *int `json:"maxFailures,omitempty"`
+}
+
+// Params are an item's environment variables. JSON input may also have numbers and booleans, which stay as they were written.
+type Params map[string]string
+
+// Matrix has the values of each parameter. JSON input is read as for [Params].
+type Matrix map[string][]string
+
+// ItemOf ties a run to the sweep that started it.
+type ItemOf struct {
+	// ID and WorkflowID are the sweep's.
+	ID         string `json:"id"`
+	WorkflowID string `json:"workflowId"`
+	// Index is the item's number.
+	Index int `json:"index"`
+}
+
+// Indexes returns the numbers of the items to run. The sweep must be valid.
+func (s Sweep) Indexes() []int {
+	if len(s.Only) > 0 {
+		return s.Only
+	}
+	indexes := make([]int, s.Matrix.size()+len(s.Items))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
+}
+
+// Params returns those of the item with one of [Sweep.Indexes].
+func (s Sweep) Params(index int) Params {
+	params := Params{}
+	if combinations := s.Matrix.size(); index >= combinations {
+		maps.Copy(params, s.Items[index-combinations])
+		return params
+	}
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(s.Matrix))) {
+		values := s.Matrix[name]
+		params[name] = values[index%len(values)]
+		index /= len(values)
+	}
+	return params
+}
+
+// size counts the combinations, and stops once they are past the limit.
+func (m Matrix) size() int {
+	size := min(len(m), 1)
+	for _, values := range m {
+		size = min(size*len(values), MaxSweepItems+1)
+	}
+	return size
+}

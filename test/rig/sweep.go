@@ -1,0 +1,24 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"strconv"
+
+	"go.temporal.io/sdk/client"
+	batchv1 "k8s.io/api/batch/v1"
+)
+
+// Counts are those of a sweep's items.
+type Counts struct{ Total, Succeeded int }
+
+// StartSweep starts a sweep of a Job.
+func (r *Rig) StartSweep(ctx context.Context, workflowID string, job *batchv1.Job, items, parallel int) (client.WorkflowRun, error) {
+	seeds := make([]string, items)
+	for i := range seeds {
+		seeds[i] = strconv.Itoa(i)
+	}
+	input := Spec{"run": Spec{"manifest": job}, "matrix": Spec{"SEED": seeds}, "parallel": parallel}
+	return r.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: workflowID, TaskQueue: taskQueue}, "runtender.Sweep", input)
+}
