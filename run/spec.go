@@ -13,6 +13,8 @@ type Spec struct {
 
 	// Env is added to every container.
 	Env map[string]string `json:"env,omitempty"`
+	// LiteralEnv is like Env, and wins over it, but nothing in its values is expanded or rewritten.
+	LiteralEnv map[string]string `json:"literalEnv,omitempty"`
 	// Labels are added to every object and pod template.
 	Labels map[string]string `json:"labels,omitempty"`
 

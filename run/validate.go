@@ -39,6 +39,7 @@ func (s Spec) faults() field.ErrorList {
 		validateCleanup(s.Cleanup),
 		validateSubmittedBy(s.SubmittedBy),
 		validateEnv(field.NewPath("env"), s.Env),
+		validateEnv(field.NewPath("literalEnv"), s.LiteralEnv),
 		validateLabels(s.Labels),
 		notNegative(timeouts.Child("queue"), s.Timeouts.Queue),
 		notNegative(timeouts.Child("start"), s.Timeouts.Start),

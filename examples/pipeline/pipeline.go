@@ -41,18 +41,18 @@ func Pipeline(ctx workflow.Context, in Input) (string, error) {
 	options := workflows.Options{TaskQueue: in.RunQueue}
 
 	counted, err := workflows.Execute(ctx, run.Spec{
-		Manifest: step,
-		Name:     "count",
-		Env:      map[string]string{"TEXT": in.Text, "PAUSE": in.Pause, "SCRIPT": `sleep "$PAUSE"; echo "$TEXT" | wc -w`},
+		Manifest:   step,
+		Name:       "count",
+		LiteralEnv: map[string]string{"TEXT": in.Text, "PAUSE": in.Pause, "SCRIPT": `sleep "$PAUSE"; echo "$TEXT" | wc -w`},
 	}, options)
 	if err != nil {
 		return "", err
 	}
 
 	reported, err := workflows.Execute(ctx, run.Spec{
-		Manifest: step,
-		Name:     "report",
-		Env:      map[string]string{"WORDS": counted.Output, "SCRIPT": `printf 'the text has %d words' $WORDS`},
+		Manifest:   step,
+		Name:       "report",
+		LiteralEnv: map[string]string{"WORDS": counted.Output, "SCRIPT": `printf 'the text has %d words' $WORDS`},
 	}, options)
 	return reported.Output, err
 }

@@ -32,8 +32,13 @@ func newSpecFlags(cmd *cobra.Command) *specFlags {
 		"logical `NAME`, which any number of runs may share (default the manifest's)")
 	define(f, "namespace", "namespace", parseText, func(s *run.Spec, v string) { s.Namespace = v },
 		"Kubernetes `NAMESPACE` (default the manifest's, else the worker's first)", shorthand("n"))
-	define(f, "env", "env", parsePair(parseText), func(s *run.Spec, p pair[string]) { put(&s.Env, p.key, p.value) },
+	define(f, "env", "env", parsePair(parseText), func(s *run.Spec, p pair[string]) {
+		put(&s.Env, p.key, p.value)
+		delete(s.LiteralEnv, p.key) // or an earlier run's would win
+	},
 		"`KEY=VALUE` to add to the environment of every container; repeatable", shorthand("e"))
+	define(f, "env-literal", "literalEnv", parsePair(parseText), func(s *run.Spec, p pair[string]) { put(&s.LiteralEnv, p.key, p.value) },
+		"`KEY=VALUE` as for --env, but $(NAME) and $$ stay as they are; repeatable")
 	define(f, "label", "labels", parsePair(parseText), func(s *run.Spec, p pair[string]) { put(&s.Labels, p.key, p.value) },
 		"`KEY=VALUE` to add to the labels of every object; repeatable")
 	f.defineTimeouts()

@@ -16,7 +16,9 @@ import (
 func (r *rendering) rewriteMentions() {
 	h := r.hosts()
 	for name, value := range r.Spec.Env {
-		r.Env[name], _ = h.rewrite(value)
+		if _, literal := r.Spec.LiteralEnv[name]; !literal {
+			r.Env[name], _ = h.rewrite(value)
+		}
 	}
 	for _, doc := range r.owned() {
 		doc.Root().Walk(func(f document.Field) bool {

@@ -152,3 +152,13 @@ func TestOptionsThatARayJobCannotHonorAreRefused(t *testing.T) {
 	_, err := load(rayJobWith(t, borrowed), run.Spec{MainContainer: "head", HeadlessService: true, Results: run.Results{PVC: "out"}})
 	assertFaults(t, err, "--main-container is for a Job", "--headless-service is for an Indexed Job", "--results cannot mount a claim")
 }
+
+func TestALiteralValueIsKeptFromRaysExpansion(t *testing.T) {
+	spec := run.Spec{LiteralEnv: map[string]string{"PLAIN": "1e-3", "ODD": "${HOME}"}}
+
+	text, err := render(t, fixture(t, "rayjob"), spec, first).YAML()
+	require.NoError(t, err)
+	assert.Contains(t, text, "value: $${HOME}")
+	assert.Contains(t, text, "PLAIN: ")
+	assert.NotContains(t, text, "ODD: ")
+}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -105,6 +106,9 @@ func (m *Manifest) newRendering(a Attempt) *rendering {
 		env[run.EnvResults] = resultsMount
 	}
 	maps.Copy(env, m.spec.Env)
+	for name, value := range m.spec.LiteralEnv {
+		env[name] = strings.ReplaceAll(value, "$", "$$") // which Kubernetes turns back
+	}
 
 	workload := m.workload.Clone()
 	r := &rendering{

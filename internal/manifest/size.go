@@ -39,10 +39,10 @@ func (m *Manifest) checkRenderedSize() {
 		containers += len(t.Containers())
 	}
 	labelled := 1 + len(templates) + len(m.companions)
-	added := containers*(containerBytes+sizeOf(m.spec.Env)) + labelled*(metadataBytes+sizeOf(m.spec.Labels))
+	added := containers*(containerBytes+sizeOf(m.spec.Env)+sizeOf(m.spec.LiteralEnv)) + labelled*(metadataBytes+sizeOf(m.spec.Labels))
 	if added > maxAddedBytes {
 		m.report.FaultAt(0, "would grow by %d MiB, over the limit of 3 MiB: %d containers each get %d env entries, and %d objects and templates each get %d labels; "+
-			"use fewer, or put the variables in a ConfigMap for envFrom", added/mebibyte, containers, len(m.spec.Env), labelled, len(m.spec.Labels))
+			"use fewer, or put the variables in a ConfigMap for envFrom", added/mebibyte, containers, len(m.spec.Env)+len(m.spec.LiteralEnv), labelled, len(m.spec.Labels))
 	}
 }
 

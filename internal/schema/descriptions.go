@@ -2,12 +2,13 @@ package schema
 
 // inputFields describes each field of [run.Spec], by its JSON path.
 var inputFields = map[string]string{
-	"manifest":  "YAML or JSON text, or one object, with one workload and any companions. At most 1 MiB and 50 documents.",
-	"name":      "The logical name, which any number of runs may share. Default: the manifest's.",
-	"namespace": "The Kubernetes namespace. Default: the manifest's, else the worker's first.",
-	"id":        "The run ID. Leave it out in a Schedule. Default: a new one for each run.",
-	"env":       "Variables added to every container, and to a Ray job.",
-	"labels":    "Labels added to every object and pod template.",
+	"manifest":   "YAML or JSON text, or one object, with one workload and any companions. At most 1 MiB and 50 documents.",
+	"name":       "The logical name, which any number of runs may share. Default: the manifest's.",
+	"namespace":  "The Kubernetes namespace. Default: the manifest's, else the worker's first.",
+	"id":         "The run ID. Leave it out in a Schedule. Default: a new one for each run.",
+	"env":        "Variables added to every container, and to a Ray job.",
+	"literalEnv": "Like env, and wins over it, but nothing in its values is expanded or rewritten.",
+	"labels":     "Labels added to every object and pod template.",
 
 	"timeouts":          `Bounds on the stages of the run, as durations such as "90s". "0" turns one off.`,
 	"timeouts.queue":    "The total time queued. Default: off.",

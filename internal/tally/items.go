@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/runtender/runtender/internal/ids"
 	"github.com/runtender/runtender/internal/wire"
@@ -31,12 +30,10 @@ func SpecOf(input run.Sweep, sweep wire.SweepSummary, index int) run.Spec {
 	spec.ID = RunID(sweep, index)
 	spec.ItemOf = &run.ItemOf{ID: sweep.ID, WorkflowID: sweep.WorkflowID, Index: index}
 	spec.Notify = nil
-	spec.Env = map[string]string{}
-	maps.Copy(spec.Env, input.Run.Env)
-	for name, value := range input.Params(index) {
-		spec.Env[name] = strings.ReplaceAll(value, "$", "$$") // Kubernetes would expand $(NAME), and halve $$
-	}
-	spec.Env[run.EnvItem] = strconv.Itoa(index)
+	spec.LiteralEnv = map[string]string{}
+	maps.Copy(spec.LiteralEnv, input.Run.LiteralEnv)
+	maps.Copy(spec.LiteralEnv, input.Params(index))
+	spec.LiteralEnv[run.EnvItem] = strconv.Itoa(index)
 	return spec
 }
 

@@ -96,14 +96,14 @@ func TestTheLedgerAgreesWithTheCountsAndNoItemStartsTwice(t *testing.T) {
 
 func TestAnItemsSpecIsItsOwn(t *testing.T) {
 	input := run.Sweep{
-		Run:   run.Spec{Env: map[string]string{"A": "old", "B": "$(A)"}, Notify: []run.Notify{{Name: "ops"}}},
+		Run:   run.Spec{LiteralEnv: map[string]string{"A": "old", "B": "b"}, Notify: []run.Notify{{Name: "ops"}}},
 		Items: []run.Params{{"A": "1"}, {"A": "$(B)$$"}},
 	}
 
 	spec := SpecOf(input, wire.SweepSummary{}, 1)
 
-	assert.Equal(t, map[string]string{"A": "$$(B)$$$$", "B": "$(A)", run.EnvItem: "1"}, spec.Env)
+	assert.Equal(t, map[string]string{"A": "$(B)$$", "B": "b", run.EnvItem: "1"}, spec.LiteralEnv)
 	assert.Empty(t, spec.Notify)
 	assert.NotEqual(t, SpecOf(input, wire.SweepSummary{}, 0).ID, spec.ID)
-	assert.Equal(t, "old", input.Run.Env["A"])
+	assert.Equal(t, "old", input.Run.LiteralEnv["A"])
 }

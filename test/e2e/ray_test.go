@@ -34,6 +34,7 @@ func TestOnRealRay(t *testing.T) {
 		"a job that loses its submitter is Disrupted":                 rayJobsLoseTheirSubmitters,
 		"Ray's own start timeout is named":                            raysOwnStartTimeoutIsNamed,
 		"workers that the quota can never hold end the run":           refusedRayWorkersEndTheRunWithTheirOwnCause,
+		"the jobs of a sweep get their parameters as typed":           rayJobsOfASweepGetTheirParametersAsTyped,
 		"a job runs in SidecarMode":                                   rayJobInSidecarMode,
 		"the driver's log is shown live and stored":                   rayDriversLogIsShownLiveAndStored,
 	} {

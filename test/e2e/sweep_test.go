@@ -194,3 +194,14 @@ func TestASweepStartsFromTemporalAlone(t *testing.T) {
 	require.NoError(t, parent.Get(t.Context(), &result))
 	assert.Equal(t, "5", result.Items[0].Output)
 }
+
+func rayJobsOfASweepGetTheirParametersAsTyped(t *testing.T) {
+	e := harness.New(t)
+	e.StartWorker()
+	const tricky = "${HOME}$(HOME)$$"
+	job := harness.RayJob("train").Entrypoint("printenv LR ODD RUNTENDER_ITEM").YAML()
+
+	sweep := sweepIn(t, e.CLI("sweep", e.File("job.yaml", job), "--param", "LR=1e-3", "--param", "ODD="+tricky, "-o", "json").OK())
+
+	assert.Contains(t, e.CLI("logs", sweep.WorkflowID, "--item", "0", "--prefix=false").OK().Stdout, "1e-3\n"+tricky+"\n0\n")
+}

@@ -1,6 +1,7 @@
 package rayjob
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -118,7 +119,7 @@ func (Kind) Adapt(a *kind.Attempt) error {
 			a.Warn(id, "gets the workload's name added, because a cluster takes each job ID once and would report the earlier job's outcome")
 			id.Set(id.Text() + "-" + a.Ref.Name)
 		}
-		if err := setRuntimeEnv(spec.At("runtimeEnvYAML"), a.Env); err != nil {
+		if err := setRuntimeEnv(a, spec); err != nil {
 			return err
 		}
 	}
@@ -155,9 +156,22 @@ func timers(a *kind.Attempt) map[string]any {
 }
 
 // setRuntimeEnv adds variables to the Ray job itself, which on a borrowed cluster has no container of ours.
-func setRuntimeEnv(runtimeEnv document.Field, variables map[string]string) error {
+func setRuntimeEnv(a *kind.Attempt, spec document.Field) error {
+	runtimeEnv := spec.At("runtimeEnvYAML")
 	env := new(document.Report).ReadEmbedded(runtimeEnv, "") // Check has found no fault in it
-	env.At("env_vars").SetAll(variables)
+	variables := env.At("env_vars")
+	variables.SetAll(a.Env)
+	// Ray expands a $ here, and has no way to escape one. A job on a cluster of its own inherits the containers' values instead.
+	for _, name := range slices.Sorted(maps.Keys(a.Spec.LiteralEnv)) {
+		switch value := a.Spec.LiteralEnv[name]; {
+		case !strings.Contains(value, "$"):
+		case borrowsCluster(spec):
+			variables.At(name).Set(value)
+			a.Warn(runtimeEnv, "on a borrowed cluster, Ray may expand the $ in the value of %s", document.Quote(name))
+		default:
+			variables.Remove(name)
+		}
+	}
 	text, err := document.Write([]*document.Document{env})
 	if err != nil {
 		return err
