@@ -108,9 +108,18 @@ func (a *archive) doubt(ctx context.Context) {
 	if a.doubted != nil && *a.doubted == a.at {
 		return
 	}
-	if a.flush(ctx); a.err == nil {
+	if a.flush(ctx); a.err == nil && !a.isLastChance(ctx) {
 		a.doubted, a.known, a.err = new(a.at), false, errHandOver
 	}
+}
+
+// isLastChance reports whether the pod may be gone by the next read, and no other replica has stored more.
+func (a *archive) isLastChance(ctx context.Context) bool {
+	if o := a.follower.current(); !o.source.going && o.extent != nothing {
+		return false
+	}
+	log, err := a.store.Log(ctx, a.ref, a.container)
+	return err == nil && log.Size == a.offset
 }
 
 // hurry stores what is waiting for its timer.

@@ -3,6 +3,7 @@ package logs
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,6 +41,24 @@ func TestTailOfALogThatWasJustRotatedComesFromTheStore(t *testing.T) {
 
 	require.Len(t, tails, 1)
 	assert.Equal(t, "the cause\nexiting\n", tails[0].Text)
+}
+
+func TestLastWordsAfterARotationAreStoredThoughThePodGoesAtOnce(t *testing.T) {
+	t.Parallel()
+	node := newKubelet(t)
+	folder := openStore(t, t.TempDir())
+	keeper, main := node.keeper(t, folder), node.start("p").age(time.Hour).printAt(time.Now().Add(-time.Hour), "began\n").print("working\n")
+	defer keeper.Hold(ref)()
+	_, _, err := keeper.Save(t.Context(), ref, sources(main))
+	require.NoError(t, err)
+	done := keeper.FollowToTheEnd(t.Context(), ref, sources(main.rotate()))
+
+	main.print("checkpoint saved\n").exit(1).vanish()
+	done()
+	_, _, err = keeper.Save(t.Context(), ref, Sources{})
+
+	require.NoError(t, err)
+	assert.Equal(t, "began\nworking\ncheckpoint saved\n", stored(t, folder, main.id()))
 }
 
 func TestAPodThatIsReplacedUnderItsOwnNameGoesOnWithItsLog(t *testing.T) {
