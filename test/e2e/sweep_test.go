@@ -199,9 +199,9 @@ func rayJobsOfASweepGetTheirParametersAsTyped(t *testing.T) {
 	e := harness.New(t)
 	e.StartWorker()
 	const tricky = "${HOME}$(HOME)$$"
-	job := harness.RayJob("train").Entrypoint("printenv LR ODD RUNTENDER_ITEM").YAML()
+	job := harness.RayJob("train").Entrypoint(`echo "got $LR $ODD $RUNTENDER_ITEM"`).YAML()
 
 	sweep := sweepIn(t, e.CLI("sweep", e.File("job.yaml", job), "--param", "LR=1e-3", "--param", "ODD="+tricky, "-o", "json").OK())
 
-	assert.Contains(t, e.CLI("logs", sweep.WorkflowID, "--item", "0", "--prefix=false").OK().Stdout, "1e-3\n"+tricky+"\n0\n")
+	assert.Contains(t, e.CLI("logs", sweep.WorkflowID, "--item", "0", "--prefix=false").OK().Stdout, "got 1e-3 "+tricky+" 0\n")
 }
