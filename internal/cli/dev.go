@@ -22,7 +22,8 @@ func (a *app) devCommand() *cobra.Command {
 		Short: "Start a local Temporal server with its UI, and a worker",
 		Long: `Start all that a laptop needs: Temporal's development server and its UI on
 loopback, a store in a folder, and a worker on the current kube context.
-Runs outlive a restart, since everything is kept in --data-dir.
+Runs outlive a restart, since everything is kept in --data-dir. Temporal keeps
+a closed run for 30 days.
 
 The server is the temporal program on PATH, or else is downloaded once.`,
 		Example: `  runtender dev

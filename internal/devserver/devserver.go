@@ -10,9 +10,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"time"
 
+	"go.temporal.io/api/namespace/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/testsuite"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/runtender/runtender/internal/display"
 	"github.com/runtender/runtender/internal/exit"
@@ -76,12 +80,31 @@ func (s Server) Start(ctx context.Context, options client.Options, printer *disp
 	if err != nil {
 		return nil, exit.WithHint(fmt.Errorf("starting Temporal: %w", err), "see "+output.Name()+", or install the Temporal CLI: https://docs.temporal.io/cli")
 	}
+	if err := lengthenRetention(ctx, server.Client(), options.Namespace); err != nil {
+		printer.Warnf("Temporal may keep closed runs for only a day: %v", err)
+	}
 	return func() {
 		server.Client().Close()
 		if err := server.Stop(); err != nil {
 			printer.Warnf("stopping Temporal: %v", err)
 		}
 	}, nil
+}
+
+// retention is how long closed runs are kept. The server's own is a day, and it has no flag for that.
+const retention = 30 * 24 * time.Hour
+
+// lengthenRetention leaves a longer one that the user has set.
+func lengthenRetention(ctx context.Context, temporal client.Client, name string) error {
+	service := temporal.WorkflowService()
+	described, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: name})
+	if err != nil || described.GetConfig().GetWorkflowExecutionRetentionTtl().AsDuration() >= retention {
+		return err
+	}
+	_, err = service.UpdateNamespace(ctx, &workflowservice.UpdateNamespaceRequest{
+		Namespace: name, Config: &namespace.NamespaceConfig{WorkflowExecutionRetentionTtl: durationpb.New(retention)},
+	})
+	return err
 }
 
 // Args spare the server work that one machine does not need. It caches the search

@@ -227,6 +227,7 @@ func TestDevKeepsItsRunsAcrossARestart(t *testing.T) {
 	require.NoError(t, err)
 	defer page.Body.Close()
 	assert.Equal(t, http.StatusOK, page.StatusCode)
+	assert.Contains(t, e.CLI("check").Stdout, "retains closed runs for 720h")
 
 	first.Signal(os.Interrupt)
 	first.Wait().OK()
