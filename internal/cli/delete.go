@@ -32,10 +32,11 @@ It uses your Kubernetes credentials, and is safe to repeat.
   runtender delete --name train --all`,
 	}
 	match, output := a.matchingFlags(cmd), outputFlag(cmd)
-	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait for a run's objects to go")
+	var timeout time.Duration
+	durationVar(cmd.Flags(), &timeout, "timeout", 5*time.Minute, "longest `DURATION` to wait for a run's objects to go")
 	dryRun := cmd.Flags().Bool("dry-run", false, "only say which runs have something to delete")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *timeout <= 0 {
+		if timeout <= 0 {
 			return exit.Usagef("--timeout must be more than zero")
 		}
 		ctx := cmd.Context()
@@ -43,7 +44,7 @@ It uses your Kubernetes credentials, and is safe to repeat.
 		if err != nil {
 			return err
 		}
-		b.each(ctx, aFewAtATime, func(t *target) error { return a.deleteLeftovers(ctx, t, *timeout, *dryRun) })
+		b.each(ctx, aFewAtATime, func(t *target) error { return a.deleteLeftovers(ctx, t, timeout, *dryRun) })
 		return b.finish(*output)
 	}
 	return cmd

@@ -18,7 +18,7 @@ func Main(ctx context.Context, args, environ []string, stdin io.Reader, stdout, 
 	defer a.conn.Close()
 
 	root, parsed := a.rootCommand(), false
-	root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.
+	root.SetArgs(append([]string{}, attachDryRunMode(root, args)...)) // Given nil, cobra reads os.Args.
 	root.PersistentPreRun = func(*cobra.Command, []string) {
 		parsed = true
 		a.conn.ApplyEnvironment()
@@ -47,6 +47,7 @@ of it, from submission to cleanup. Each run is a Temporal workflow.`,
 		SilenceUsage:  true,
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
+	root.SetFlagErrorFunc(suggestFlags)
 	root.SetIn(a.in)
 	root.SetOut(a.print.Out)
 	root.SetErr(a.print.Err)

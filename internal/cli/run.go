@@ -39,7 +39,7 @@ Job. Ctrl-C detaches, and never cancels the run.`,
   runtender run report.yaml --key 2026-01-31 --detach
 
   # See what would be created
-  runtender run job.yaml --dry-run=client`,
+  runtender run job.yaml --dry-run`,
 		Args:              oneFile,
 		ValidArgsFunction: completeManifests,
 	}

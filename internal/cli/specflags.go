@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -189,11 +188,6 @@ func parseInt(text string) (int, error) {
 func parseFloat(text string) (float64, error) {
 	x, err := strconv.ParseFloat(text, 64)
 	return x, want(err, "a number such as 1.5")
-}
-
-func parseDuration(text string) (run.Duration, error) {
-	d, err := time.ParseDuration(text)
-	return run.Duration(d), want(err, "a duration such as 90s, 15m or 36h")
 }
 
 // parseConcurrency takes an empty text for no limit, which lifts an earlier run's.

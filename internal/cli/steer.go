@@ -79,7 +79,8 @@ not change an activeDeadlineSeconds in the manifest.
 			return nil
 		},
 	}
-	cmd.Flags().DurationVar(&by, "by", 0, "`DURATION` to add")
+	cmd.Flags().Var((*durationValue)(&by), "by", "`DURATION` to add")
+	cmd.Flags().Lookup("by").DefValue = "" // it is required
 	return a.steering(cmd, steering{
 		send: func(ctx context.Context, handle *starter.Run) error { return handle.Extend(ctx, by) },
 		done: func(before, now run.Status) bool { return now.RunTimeout > before.RunTimeout },

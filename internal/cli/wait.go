@@ -32,10 +32,11 @@ if one was canceled.
 	}
 	sel, output := a.selectorFlags(cmd), outputFlag(cmd)
 	cmd.ValidArgsFunction = a.completeMoreRuns
-	timeout := cmd.Flags().Duration("timeout", 0, "stop waiting after this `DURATION` and exit 4; the run goes on (default none)")
+	var timeout time.Duration
+	durationVar(cmd.Flags(), &timeout, "timeout", 0, "stop waiting after this `DURATION` and exit 4, while the run goes on; 0 for none")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *timeout < 0 {
-			return exit.Usagef("--timeout: %s is negative", *timeout)
+		if timeout < 0 {
+			return exit.Usagef("--timeout: %s is negative", timeout)
 		}
 		ctx := cmd.Context()
 		b, err := a.namedBatch(ctx, sel, args)
@@ -55,8 +56,8 @@ if one was canceled.
 		})
 
 		waiting, cancel := ctx, context.CancelFunc(func() {})
-		if *timeout > 0 {
-			waiting, cancel = context.WithTimeout(ctx, *timeout)
+		if timeout > 0 {
+			waiting, cancel = context.WithTimeout(ctx, timeout)
 		}
 		defer cancel()
 		var w waiter
@@ -67,7 +68,7 @@ if one was canceled.
 			found := t.handle.Snapshot()
 			switch {
 			case errors.Is(err, context.DeadlineExceeded):
-				return fmt.Errorf("stopped waiting for %s after %s; the run goes on", found.WorkflowID, run.Duration(*timeout))
+				return fmt.Errorf("stopped waiting for %s after %s; the run goes on", found.WorkflowID, run.Duration(timeout))
 			case err != nil:
 				return err
 			case found.Phase.Final():
@@ -77,7 +78,7 @@ if one was canceled.
 		}
 		w.sweepClosed = func(t *target, final run.SweepStatus, err error) error {
 			if errors.Is(err, context.DeadlineExceeded) {
-				return fmt.Errorf("stopped waiting for %s after %s; the sweep goes on", t.sweep.Known.WorkflowID, run.Duration(*timeout))
+				return fmt.Errorf("stopped waiting for %s after %s; the sweep goes on", t.sweep.Known.WorkflowID, run.Duration(timeout))
 			}
 			if b.single && *output == formatText {
 				a.print.Items(final)
