@@ -11,21 +11,24 @@ import (
 	"github.com/runtender/runtender/internal/exit"
 )
 
-// attachDryRunMode turns "--dry-run server" into "--dry-run=server", the only form in which pflag takes an optional value.
+// attachDryRunMode turns "--dry-run server" into "--dry-run=server", because pflag reads an optional
+// value only after "=". It skips commands such as cancel, whose --dry-run has no mode.
 func attachDryRunMode(root *cobra.Command, args []string) []string {
 	cmd, _, _ := root.Find(args)
 	if flag := cmd.Flags().Lookup("dry-run"); flag == nil || flag.Value.Type() == "bool" {
 		return args
 	}
 	for i := 0; i+1 < len(args) && args[i] != "--"; i++ {
-		if mode := args[i+1]; args[i] == "--dry-run" && (mode == "client" || mode == "server") {
+		mode := args[i+1]
+		isMode := mode == "client" || mode == "server" || mode == "" // A script may pass an empty one for a real run.
+		if args[i] == "--dry-run" && isMode {
 			args = slices.Concat(args[:i], []string{"--dry-run=" + mode}, args[i+2:])
 		}
 	}
 	return args
 }
 
-// suggestFlags adds to the error of an unknown flag the names that are like it.
+// suggestFlags adds "did you mean" to the error for an unknown flag.
 func suggestFlags(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok || unknown.GetSpecifiedShortnames() != "" {

@@ -20,11 +20,12 @@ func TestTheModeOfADryRunIsOptional(t *testing.T) {
 		"and so may server":               {"run - --dry-run server", "asking the API server", exit.Unable},
 		"in a sweep too":                  {"sweep - --param A=1 --dry-run server", "asking the API server", exit.Unable},
 		"a command's words stay apart":    {"run - --dry-run -- x --dry-run server", "- --dry-run\n", exit.Done},
+		"an empty mode is a real run":     {"run - --dry-run ", "cannot reach Temporal", exit.Unable},
 		"cancel has no mode, only a name": {"cancel --dry-run server", "cannot reach Temporal", exit.Unable},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			code, stdout, stderr := offline(t, smallJob, strings.Fields(test.line)...)
+			code, stdout, stderr := offline(t, smallJob, strings.Split(test.line, " ")...)
 			assert.Equal(t, test.code, code, stderr)
 			assert.Contains(t, stdout+stderr, test.want)
 		})
