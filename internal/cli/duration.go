@@ -9,7 +9,7 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-// parseDuration takes what Go does, and also days of 24 hours.
+// parseDuration is [time.ParseDuration] with two more units: d for 24 hours, and w for 7 days.
 func parseDuration(text string) (run.Duration, error) {
 	d, err := str2duration.ParseDuration(text)
 	return run.Duration(d), want(err, "a duration such as 90s, 15m, 36h or 2d")

@@ -41,7 +41,7 @@ func newLaunch(cmd *cobra.Command) *launch {
 	flags.StringVar(&l.key, "key", "", "join the run that has this `KEY`, open or closed, instead of starting another")
 	flags.BoolVarP(&l.detach, "detach", "d", false, "print the run's workflow ID and return at once")
 	flags.BoolVar(&l.logs, "logs", true, "show the run's logs")
-	flags.StringVar(&l.dryRun, "dry-run", "", "start nothing; alone or with the `MODE` client it prints the objects, and with server it asks the API server about them")
+	flags.StringVar(&l.dryRun, "dry-run", "", "print the objects and start nothing; `MODE` is client (the default), or server to have the API server check them")
 	flags.Lookup("dry-run").NoOptDefVal = "client"
 	completeFlag(cmd, "dry-run", "client", "server")
 	l.output = outputFlag(cmd)

@@ -80,7 +80,7 @@ not change an activeDeadlineSeconds in the manifest.
 		},
 	}
 	cmd.Flags().Var((*durationValue)(&by), "by", "`DURATION` to add")
-	cmd.Flags().Lookup("by").DefValue = "" // it is required
+	cmd.Flags().Lookup("by").DefValue = "" // The flag is required, so the help shows no default.
 	return a.steering(cmd, steering{
 		send: func(ctx context.Context, handle *starter.Run) error { return handle.Extend(ctx, by) },
 		done: func(before, now run.Status) bool { return now.RunTimeout > before.RunTimeout },

@@ -33,7 +33,7 @@ if one was canceled.
 	sel, output := a.selectorFlags(cmd), outputFlag(cmd)
 	cmd.ValidArgsFunction = a.completeMoreRuns
 	var timeout time.Duration
-	durationVar(cmd.Flags(), &timeout, "timeout", 0, "stop waiting after this `DURATION` and exit 4, while the run goes on; 0 for none")
+	durationVar(cmd.Flags(), &timeout, "timeout", 0, "exit 4 after waiting this `DURATION`, and leave the run going; 0 for no limit")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if timeout < 0 {
 			return exit.Usagef("--timeout: %s is negative", timeout)

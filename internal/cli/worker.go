@@ -41,7 +41,7 @@ func newWorkerFlags(cmd *cobra.Command, logLevel string) *workerFlags {
 	flags.StringSliceVar(&f.options.ServiceAccounts, "service-accounts", nil, "`NAMES` of the service accounts that runs may use (default any)")
 	flags.StringVar(&f.options.SecretPolicy, "secret-policy", "off", "`POLICY` for Secrets: off, or owned for only those labeled for the run")
 	f.notify.add(flags)
-	durationVar(flags, &f.options.ReapInterval, "reap-interval", time.Minute, "`DURATION` between the reaper's rounds, in which it cleans up what no workflow can")
+	durationVar(flags, &f.options.ReapInterval, "reap-interval", time.Minute, "`DURATION` between checks for the workloads of terminated runs, and for kept ones that have expired")
 	flags.StringVar(&f.listen, "listen", "", "`ADDRESS` on which to serve /healthz, /readyz and /metrics (default none)")
 	flags.StringVar(&f.logFormat, "log-format", "text", "`FORMAT` of the log: text or json")
 	flags.StringVar(&f.logLevel, "log-level", logLevel, "lowest `LEVEL` to log: debug, info, warn or error")

@@ -91,10 +91,10 @@ func (s Server) Start(ctx context.Context, options client.Options, printer *disp
 	}, nil
 }
 
-// retention is how long closed runs are kept. The server's own is a day, and it has no flag for that.
+// retention is how long closed runs are kept. The server's default is one day, and no flag changes it.
 const retention = 30 * 24 * time.Hour
 
-// lengthenRetention leaves a longer one that the user has set.
+// lengthenRetention raises the namespace's retention to ours, unless the user has set a longer one.
 func lengthenRetention(ctx context.Context, temporal client.Client, name string) error {
 	service := temporal.WorkflowService()
 	described, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: name})
