@@ -87,17 +87,25 @@ func (b *bench) knew(name string) time.Time {
 
 func burst(b *bench) {
 	n, pairs := b.size(300), b.size(3)
-	ours, bare := b.bursts(pairs, n)
+	var oursCPU, bareCPU cpu
+	charged := func(spent *cpu, burst func(int) time.Duration) func() time.Duration {
+		return func() (took time.Duration) {
+			b.charge(spent, func() { took = burst(n) })
+			return took
+		}
+	}
+	ours, bare := b.compare(pairs, charged(&oursCPU, b.burstOurs), charged(&bareCPU, b.burstBare))
 	b.report(fmt.Sprintf("Burst of %d on fake nodes until all are closed, median of %d", n, pairs),
 		ours.withMedian(), bare.withMedian(), ratio(ours.median(), bare.median()))
+	b.report("CPU for each run of those bursts", oursCPU.each(n*pairs), bareCPU.each(n*pairs), fmt.Sprintf("%.2f", oursCPU.machine/bareCPU.machine))
 }
 
 // flat shows what one run costs in a small burst and in one ten times its size.
 func flat(b *bench) {
 	for _, n := range []int{b.size(200), b.size(2000)} {
-		began, cpu := time.Now(), b.scrape(b.worker)[cpuSeconds]
+		began, before := time.Now(), b.scrape(b.worker)[cpuSeconds]
 		ours := b.burstOurs(n)
-		used := time.Duration((b.scrape(b.worker)[cpuSeconds] - cpu) * float64(time.Second))
+		used := time.Duration((b.scrape(b.worker)[cpuSeconds] - before) * float64(time.Second))
 		asked, _ := b.requests(b.ours, began)
 		bare := b.burstBare(n)
 		share := func(d time.Duration) string { return duration(d / time.Duration(n)) }

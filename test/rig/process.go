@@ -44,6 +44,9 @@ func (r *Rig) spawn(name string, cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
+// PID is the process's ID.
+func (p *Process) PID() int { return p.process.Pid }
+
 // Signal sends a signal, unless the process has ended.
 func (p *Process) Signal(signal syscall.Signal) { _ = p.process.Signal(signal) }
 

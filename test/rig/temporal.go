@@ -44,6 +44,13 @@ func (r *Rig) startTemporal(ctx context.Context) (err error) {
 // TemporalAddress is where the server listens.
 func (r *Rig) TemporalAddress() string { return r.address }
 
+// TemporalPID is the ID of the server's process.
+func (r *Rig) TemporalPID() int {
+	r.serverMu.Lock()
+	defer r.serverMu.Unlock()
+	return r.server.PID()
+}
+
 // RestartTemporal kills the server, leaves it down for a time, and brings it back with its data.
 func (r *Rig) RestartTemporal(ctx context.Context, down time.Duration) error {
 	r.serverMu.Lock()
