@@ -4,6 +4,9 @@ go 1.26.0
 
 require (
 	github.com/Azure/azure-sdk-for-go/sdk/storage/azblob v1.8.2
+	github.com/aymanbagabas/go-udiff v0.4.2
+	github.com/creack/pty v1.1.24
+	github.com/git-pkgs/gitignore v1.4.0
 	github.com/go-logr/logr v1.4.4
 	github.com/google/jsonschema-go v0.4.4
 	github.com/prometheus/client_golang v1.25.0

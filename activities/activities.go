@@ -92,7 +92,7 @@ func (a *activities) record(ctx context.Context, in wire.RecordInput) ([]string,
 	ctx, cancel := whileExclusive(ctx, in.Lease)
 	defer cancel()
 	var warnings []string
-	if err := a.Closer.Record(ctx, in.Status); err != nil {
+	if err := a.Closer.Record(ctx, in.Status, in.Spec); err != nil {
 		hangs := errors.Is(err, context.DeadlineExceeded) // another try would keep the run open as long again
 		if in.Inline() || !lastTry && !hangs {
 			return nil, err

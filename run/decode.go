@@ -49,6 +49,8 @@ func describe(t reflect.Type) string {
 		return `"NAME", "NAME:EVENTS" or {"name": "NAME", "events": ["failed"]}`
 	case t == reflect.TypeFor[scalar]():
 		return "a string, a number or a boolean"
+	case t == reflect.TypeFor[[]byte]():
+		return "base64 text"
 	case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
 		return "an object"
 	case t.Kind() == reflect.Slice:

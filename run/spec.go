@@ -17,6 +17,8 @@ type Spec struct {
 	LiteralEnv map[string]string `json:"literalEnv,omitempty"`
 	// Labels are added to every object and pod template.
 	Labels map[string]string `json:"labels,omitempty"`
+	// Workdir is a folder of code for the pods to start in.
+	Workdir *Workdir `json:"workdir,omitempty"`
 
 	// Timeouts bound the stages of the run.
 	Timeouts Timeouts `json:"timeouts,omitzero"`

@@ -27,6 +27,8 @@ type Status struct {
 	SubmittedBy string `json:"submittedBy,omitempty"`
 	// ItemOf is nil unless a sweep started the run.
 	ItemOf *ItemOf `json:"itemOf,omitempty"`
+	// Workdir is that of the spec.
+	Workdir WorkdirVersion `json:"workdir,omitzero"`
 	// CreatedAt is when the run was asked for.
 	CreatedAt time.Time `json:"createdAt,omitzero"`
 
@@ -61,6 +63,8 @@ type Status struct {
 	LogTail []LogTail `json:"logTail,omitempty"`
 	// Logs is where the store has the whole logs.
 	Logs string `json:"logs,omitempty"`
+	// Events are the latest 20 warnings that the cluster gave about the objects of attempts that failed.
+	Events []ClusterEvent `json:"events,omitempty"`
 	// Results is the claim, and the folder in it, that holds the run's files.
 	Results Results `json:"results,omitzero"`
 	// Revocation is a digest of the names and versions of the Secrets that the policy denied.
@@ -145,6 +149,20 @@ type LogTail struct {
 	Text      string `json:"text"`
 	// Truncated is true when the log holds more than Text.
 	Truncated bool `json:"truncated"`
+}
+
+// ClusterEvent is a Kubernetes Event about one of a run's objects.
+type ClusterEvent struct {
+	// At is when it last happened.
+	At time.Time `json:"at"`
+	// Type is Normal or Warning.
+	Type   string `json:"type"`
+	Reason string `json:"reason"`
+	// Object is a kind and a name, such as Pod/train-k3x9q2m7ab-x7k2p.
+	Object  string `json:"object"`
+	Message string `json:"message"`
+	// Count is how often it has happened.
+	Count int `json:"count"`
 }
 
 // The types of condition.

@@ -41,6 +41,7 @@ func (s Spec) faults() field.ErrorList {
 		validateEnv(field.NewPath("env"), s.Env),
 		validateEnv(field.NewPath("literalEnv"), s.LiteralEnv),
 		validateLabels(s.Labels),
+		validateWorkdir(s.Workdir),
 		notNegative(timeouts.Child("queue"), s.Timeouts.Queue),
 		notNegative(timeouts.Child("start"), s.Timeouts.Start),
 		notNegative(timeouts.Child("run"), s.Timeouts.Run),
@@ -97,7 +98,7 @@ func validateManifest(m Manifest) field.ErrorList {
 	if strings.TrimSpace(string(m)) == "" {
 		return field.ErrorList{field.Required(path, "is required: give the YAML or JSON of a workload, such as a Job")}
 	}
-	return faultIf(len(m) > MaxManifestBytes, path, "is %d bytes, over the limit of 1 MiB; move large data to a ConfigMap or a volume", len(m))
+	return faultIf(len(m) > MaxManifestBytes, path, "is %d bytes, over the limit of 1 MiB; send large files with --workdir, or keep them on a volume", len(m))
 }
 
 func validateID(id string) field.ErrorList {

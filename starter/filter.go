@@ -21,6 +21,8 @@ type Filter struct {
 	Phases []run.Phase
 	// Sweep is the ID or the workflow ID of the sweep that started the run.
 	Sweep string
+	// WithOutput is no condition. It has each run's output read too, which takes a request for each finished run.
+	WithOutput bool
 
 	// orID lets a run with this ID pass whatever its name.
 	orID string
@@ -29,7 +31,7 @@ type Filter struct {
 func (f Filter) matches(s run.Status) bool {
 	return (f.Name == "" || s.Name == f.Name || f.orID != "" && s.ID == f.orID) && selector.InNamespace(s, f.Namespace) &&
 		(len(f.Phases) == 0 || slices.Contains(f.Phases, s.Phase)) &&
-		(f.Sweep == "" || s.ItemOf != nil && (s.ItemOf.ID == f.Sweep || s.ItemOf.WorkflowID == f.Sweep))
+		selector.InSweep(s, f.Sweep)
 }
 
 const stillOpen = "ExecutionStatus NOT IN ('Completed', 'Failed', 'Canceled', 'Terminated', 'TimedOut', 'ContinuedAsNew')"

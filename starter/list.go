@@ -20,11 +20,15 @@ const (
 	maxPageSize   = 1000
 )
 
-// List yields the runs that pass the filter, newest first and less their logs and output.
+// List yields the runs that pass the filter, newest first and less their logs and, unless the filter asks for it, their output.
 // It needs no worker, and reads only as many pages as the caller's loop takes. An error ends it.
 func (c *Client) List(ctx context.Context, f Filter) iter.Seq2[run.Status, error] {
+	listed := c.executions(ctx, f)
+	if f.WithOutput {
+		listed = c.withOutputs(ctx, listed)
+	}
 	return func(yield func(run.Status, error) bool) {
-		for e, err := range c.executions(ctx, f) {
+		for e, err := range listed {
 			if !yield(e.status, err) {
 				return
 			}

@@ -36,13 +36,17 @@ func (r *Run) Status(ctx context.Context) (run.Status, error) {
 	if err != nil {
 		return run.Status{}, err
 	}
+	return r.client.wholeStatus(ctx, e)
+}
+
+func (c *Client) wholeStatus(ctx context.Context, e execution) (run.Status, error) {
 	if e.closed {
-		return r.client.outcome(ctx, e)
+		return c.outcome(ctx, e)
 	}
 	queryCtx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var status run.Status
-	answer, err := r.client.temporal.QueryWorkflow(queryCtx, e.status.WorkflowID, e.runID, run.QueryStatus)
+	answer, err := c.temporal.QueryWorkflow(queryCtx, e.status.WorkflowID, e.runID, run.QueryStatus)
 	if err == nil && answer.Get(&status) == nil {
 		return runstatus.WithUsageAt(status, time.Now()), nil
 	}

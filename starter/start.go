@@ -72,11 +72,15 @@ func (c *Client) plan(spec run.Spec, key string) (run.Status, error) {
 		spec.ID = ids.Derive(rand.Text())
 	}
 	workload := m.WorkloadName(spec.ID, 1)
-	return run.Status{
+	status := run.Status{
 		ID: spec.ID, Name: m.Name(), Namespace: m.Namespace(), Kind: m.Kind(),
 		WorkflowID: workload, Workload: workload, Labels: spec.Labels, SubmittedBy: spec.SubmittedBy,
 		Phase: run.Pending, Warnings: append([]string{}, m.Warnings()...), Teardown: run.Teardown{State: run.TeardownPending},
-	}, nil
+	}
+	if spec.Workdir != nil {
+		status.Workdir = spec.Workdir.WorkdirVersion
+	}
+	return status, nil
 }
 
 // summary is Markdown for Temporal's UI. It holds validated names alone, and never free text.
@@ -118,6 +122,9 @@ func differences(a, b run.Spec) []string {
 
 func fieldsOf(spec run.Spec) map[string]json.RawMessage {
 	spec.ID, spec.SubmittedBy = "", ""
+	if spec.Workdir != nil { // the same files at another commit are the same run
+		spec.Workdir = &run.Workdir{WorkdirVersion: run.WorkdirVersion{Digest: spec.Workdir.Digest}, Image: spec.Workdir.Image}
+	}
 	fields := map[string]json.RawMessage{}
 	data, _ := json.Marshal(spec) //nolint:errchkjson // A valid spec always encodes.
 	_ = json.Unmarshal(data, &fields)

@@ -142,6 +142,7 @@ func (r *execution) record(ctx workflow.Context) {
 	in := wire.RecordInput{Status: r.status.Status()}
 	inline := in
 	inline.Lease = lease(ctx, recordLease)
+	inline.Spec = &r.spec
 	var warnings []string
 	var err error
 	if !tryInline(ctx, wire.Record, summary, inline, &warnings) {

@@ -37,6 +37,7 @@ func details(s run.Status) string {
 	if s.RunTimeout > 0 {
 		add("Run timeout", s.RunTimeout.String())
 	}
+	add("Workdir", runstatus.DescribeWorkdir(s.Workdir))
 	add("Avoided nodes", strings.Join(s.AvoidedNodes, ", "))
 	add("Sweep", runstatus.DescribeItemOf(s.ItemOf))
 	add("Concurrency", s.Concurrency.String())

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"go.temporal.io/sdk/converter"
@@ -123,7 +124,18 @@ func newExecution(ctx workflow.Context, input, carried converter.RawValue) (*exe
 	if err != nil {
 		return nil, fmt.Errorf("register the status query: %w", err)
 	}
+	err = workflow.SetQueryHandlerWithOptions(ctx, wire.QueryRunInput, r.answerInput, workflow.QueryHandlerOptions{Description: "For the workers."})
+	if err != nil {
+		return nil, fmt.Errorf("register the input query: %w", err)
+	}
 	return r, nil
+}
+
+func (r *execution) answerInput(owner string) (converter.RawValue, error) {
+	if owner != r.status.Status().Owner {
+		return converter.RawValue{}, errors.New("this workflow ID now belongs to another run")
+	}
+	return wire.Compact(r.spec), nil
 }
 
 // update takes in the attempt's latest report. A verdict shows as the run's only once it is

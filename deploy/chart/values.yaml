@@ -40,6 +40,8 @@ rbac:
   create: true
   # Create the ConfigMaps, Services, NetworkPolicies, claims and service accounts in a manifest.
   companions: false
+  # Give pods the folder of --workdir. This includes the right to run commands in pods.
+  workdir: false
   # Run RayJobs.
   ray: false
   # Run JobSets.

@@ -26,6 +26,8 @@ type checkup struct {
 	conn     *connect.Connections
 	print    *display.Printer
 	failures int
+	// served are the namespaces of the workers, as in [roster.Entry], if they have said.
+	served []string
 }
 
 func (c *checkup) passf(format string, args ...any) {

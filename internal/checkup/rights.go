@@ -39,12 +39,7 @@ func (c *checkup) rights(ctx context.Context, scope Scope) {
 		c.failf("permissions were not checked: %v", err)
 		return
 	}
-	namespaces := scope.Namespaces
-	if scope.AllNamespaces {
-		namespaces = []string{metav1.NamespaceAll}
-	} else if len(namespaces) == 0 {
-		namespaces = []string{namespace}
-	}
+	namespaces := c.namespacesToCheck(scope, namespace)
 	for _, name := range namespaces {
 		c.namespace(ctx, clientset, name)
 	}
@@ -57,6 +52,24 @@ func (c *checkup) rights(ctx context.Context, scope Scope) {
 			c.feature(ctx, clientset, f, local, name)
 		}
 		c.feature(ctx, clientset, f, clusterWide, metav1.NamespaceAll)
+	}
+}
+
+func (c *checkup) namespacesToCheck(scope Scope, callers string) []string {
+	switch {
+	case scope.AllNamespaces:
+		return []string{metav1.NamespaceAll}
+	case len(scope.Namespaces) > 0:
+		return scope.Namespaces
+	case slices.Contains(c.served, metav1.NamespaceAll):
+		c.passf("the workers serve every namespace")
+		return []string{metav1.NamespaceAll}
+	case len(c.served) > 0:
+		c.passf("the workers serve these namespaces: %s", strings.Join(c.served, ", "))
+		return c.served
+	default:
+		c.notef("no worker has said which namespaces it serves, so your own is checked; name others with --namespaces")
+		return []string{callers}
 	}
 }
 

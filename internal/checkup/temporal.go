@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/runtender/runtender/internal/connect"
+	"github.com/runtender/runtender/internal/roster"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -32,11 +36,11 @@ func (c *checkup) temporal(ctx context.Context) {
 	}
 	retention := run.Duration(described.GetConfig().GetWorkflowExecutionRetentionTtl().AsDuration())
 	c.passf("Temporal at %s: namespace %q retains closed runs for %s", host, namespace, retention)
-	c.workers(ctx)
+	c.workers(ctx, temporal)
 	c.searchAttributes(ctx, temporal, namespace)
 }
 
-func (c *checkup) workers(ctx context.Context) {
+func (c *checkup) workers(ctx context.Context, temporal client.Client) {
 	queue := c.conn.TaskQueue
 	deciding, err := c.conn.Pollers(ctx, queue, enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 	awaiting, awaitErr := c.conn.Pollers(ctx, wire.AwaitQueue(queue), enumspb.TASK_QUEUE_TYPE_ACTIVITY)
@@ -49,7 +53,21 @@ func (c *checkup) workers(ctx context.Context) {
 		c.failf("task queue %q is polled, but %q is not\nis its worker runtender's? If not, name another queue with --task-queue", queue, wire.AwaitQueue(queue))
 	default:
 		c.passf("workers polling task queue %q: %d", queue, deciding)
+		c.served = servedBy(ctx, roster.Roster{Client: temporal, TaskQueue: queue})
 	}
+}
+
+// servedBy returns the workers' namespaces. One that has just started takes a second or two to sign the roster.
+func servedBy(ctx context.Context, workers roster.Roster) (served []string) {
+	_ = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 3*time.Second, true, func(ctx context.Context) (bool, error) {
+		entries, err := workers.Read(ctx)
+		for _, entry := range entries {
+			served = append(served, entry.Serves...)
+		}
+		return len(entries) > 0, err
+	})
+	slices.Sort(served)
+	return slices.Compact(served)
 }
 
 func (c *checkup) searchAttributes(ctx context.Context, temporal client.Client, namespace string) {

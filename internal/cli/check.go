@@ -20,7 +20,7 @@ your own credentials, or for the user named by --as.`,
 		Args: cobra.NoArgs,
 	}
 	var scope checkup.Scope
-	cmd.Flags().StringSliceVarP(&scope.Namespaces, "namespaces", "n", nil, "Kubernetes `NAMESPACES` to check (default the context's or the pod's)")
+	cmd.Flags().StringSliceVarP(&scope.Namespaces, "namespaces", "n", nil, "Kubernetes `NAMESPACES` to check (default those that the workers serve)")
 	cmd.Flags().BoolVar(&scope.AllNamespaces, "all-namespaces", false, "check permissions across the cluster")
 	cmd.Flags().StringVar(&scope.User, "as", "", "`USER` to impersonate, such as the worker's service account")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

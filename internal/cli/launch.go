@@ -27,25 +27,33 @@ type launch struct {
 	spec        *specFlags
 	overrides   manifest.Overrides
 	key, dryRun string
-	detach      bool
-	logs        bool
-	output      *format
+	// workdir is a folder of this machine.
+	workdir, workdirImage     string
+	detach, cancelOnInterrupt bool
+	logs                      bool
+	output                    *format
 }
 
-func newLaunch(cmd *cobra.Command) *launch {
+func (a *app) newLaunch(cmd *cobra.Command) *launch {
 	l, flags := &launch{}, cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&l.overrides.Image, "image", "", "`IMAGE` of the main container")
 	flags.StringVar(&l.overrides.Workload, "workload", "", "`NAME` of the workload to run, where the manifest has several")
 	flags.Int64Var(&l.overrides.Nodes, "nodes", 0, "`NUMBER` of workers; a Job also gets what torchrun needs to join them")
+	flags.StringVar(&l.workdir, "workdir", "", "`FOLDER` of code to send, in which the main container of every pod starts")
+	flags.StringVar(&l.workdirImage, "workdir-image", "", "`IMAGE` that unpacks that folder, such as a mirror of busybox (default busybox:1.36)")
+	_ = cmd.MarkFlagDirname("workdir") // which exists
+	definePodFlags(flags, &l.overrides)
 	flags.StringVar(&l.key, "key", "", "join the run that has this `KEY`, open or closed, instead of starting another")
 	flags.BoolVarP(&l.detach, "detach", "d", false, "print the run's workflow ID and return at once")
+	flags.BoolVar(&l.cancelOnInterrupt, "cancel-on-interrupt", false, "at SIGINT or SIGTERM, cancel and wait for the teardown instead of detaching")
 	flags.BoolVar(&l.logs, "logs", true, "show the run's logs")
 	flags.StringVar(&l.dryRun, "dry-run", "", "print the objects and start nothing; `MODE` is client (the default), or server to have the API server check them")
 	flags.Lookup("dry-run").NoOptDefVal = "client"
 	completeFlag(cmd, "dry-run", "client", "server")
 	l.output = outputFlag(cmd)
-	l.spec = newSpecFlags(cmd)
+	l.spec = newSpecFlags(cmd, a.conn.Env)
+	groupFlags(cmd)
 	return l
 }
 
@@ -55,6 +63,10 @@ func (a *app) launch(ctx context.Context, l *launch, w workloadInput) error {
 	if err != nil {
 		return exit.Usage(err)
 	}
+	workdir, err := a.packWorkdir(ctx, l, &spec)
+	if err != nil {
+		return err
+	}
 	// The starter checks this too, but only once Temporal answers, and cannot name the file.
 	m, err := manifest.Load(spec, w.source)
 	if err != nil {
@@ -62,6 +74,9 @@ func (a *app) launch(ctx context.Context, l *launch, w workloadInput) error {
 	}
 	if l.dryRun != "" {
 		return a.dryRun(ctx, m, l.dryRun, *l.output)
+	}
+	if err := a.uploadWorkdir(ctx, workdir); err != nil {
+		return err
 	}
 	spec.SubmittedBy = a.userName()
 	handle, err := a.start(ctx, spec, l.key)
@@ -72,6 +87,8 @@ func (a *app) launch(ctx context.Context, l *launch, w workloadInput) error {
 		s := handle.Snapshot()
 		return a.detach(ctx, detached{s.WorkflowID, s.Phase, s.Warnings, s}, *l.output)
 	}
+	ctx, release := a.cancelOnInterrupt(ctx, l, handle.Cancel)
+	defer release()
 	final, err := a.follower().Run(ctx, handle, l.logsTo(a.print))
 	if err != nil {
 		return err
@@ -101,6 +118,9 @@ func (l *launch) complete(spec run.Spec, source string, command []string) (run.S
 	}
 	if nodes := l.overrides.Nodes; l.spec.set.Changed("nodes") && (nodes < 1 || nodes > maxNodes) {
 		return run.Spec{}, fmt.Errorf("--nodes: %d is outside the limit of 1 to %d", nodes, maxNodes)
+	}
+	if l.detach && l.cancelOnInterrupt {
+		return run.Spec{}, errors.New("--cancel-on-interrupt needs the command to wait, so it cannot go with --detach")
 	}
 	l.spec.apply(&spec)
 	overrides := l.overrides

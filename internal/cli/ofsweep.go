@@ -120,14 +120,11 @@ func (a *app) itemQuery(ctx context.Context, selector string, index int) (locate
 // rerunSweep gives launch a sweep's input, perhaps with only the items that did not succeed.
 func (a *app) rerunSweep(ctx context.Context, found *locate.Sweep, onlyFailed bool, launch func(run.Sweep) error) error {
 	id := found.Known.WorkflowID
-	if found.Handle == nil {
-		return fmt.Errorf("only the record of sweep %s was found: Temporal no longer retains its input, or has it on another task queue", id)
+	input, err := a.locator().SweepInput(ctx, found)
+	if err := cmp.Or(err, input.Whole()); err != nil {
+		return err
 	}
-	sweep, err := found.Handle.Input(ctx)
-	if err != nil {
-		return fmt.Errorf("the input of sweep %s: %w", id, err)
-	}
-	sweep.Run.ID = ""
+	sweep := *input.Sweep
 	if sweep.Parallel != nil && *sweep.Parallel == 0 && found.Known.Parallel > 0 { // It was held only at first.
 		sweep.Parallel = &found.Known.Parallel
 	}

@@ -33,6 +33,8 @@ A flag's DURATION is written as ~90s~, ~15m~, ~1h30m~ or ~2d~, where a day is 24
 | 4 | Could not be done: unreachable, forbidden, no such run, ambiguous, wrong state |
 | 130 | Interrupted; the run goes on |
 
+~exec~ exits with the code of its command.
+
 Kubernetes is configured as for kubectl. Temporal is configured as for its own CLI: by ~TEMPORAL_ADDRESS~,
 ~TEMPORAL_NAMESPACE~, ~TEMPORAL_API_KEY~, ~TEMPORAL_TLS_*~, ~TEMPORAL_CODEC_ENDPOINT~ and profiles.
 With no store set and Temporal at its default address, commands read the store of ~runtender dev~ if there is one.
@@ -75,9 +77,43 @@ func reference(root *cobra.Command) string {
 		}
 		examples := strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")
 		fmt.Fprintf(&b, "\n## %s\n\n`%s`\n\n%s\n\n```sh%s\n```\n", cmd.Name(), cmd.UseLine(), markdown(about), examples)
-		b.WriteString(flagTable(cmd.LocalFlags()))
+		switch cmd.Name() {
+		case "run":
+			for _, group := range groupsOf(cmd) {
+				fmt.Fprintf(&b, "\n### %s\n%s", group.title, flagTable(group.flags))
+			}
+		case "sweep", "rerun":
+			b.WriteString("\nIt takes [the flags of run](#run), and these:\n" + flagTable(beyondRun(cmd)))
+		default:
+			b.WriteString(flagTable(cmd.LocalFlags()))
+		}
 	}
 	return b.String()
+}
+
+func beyondRun(cmd *cobra.Command) *pflag.FlagSet {
+	run, _, _ := cmd.Root().Find([]string{"run"})
+	own := pflag.NewFlagSet("", pflag.ContinueOnError)
+	own.SortFlags = false
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+		if run.Flags().Lookup(f.Name) == nil {
+			own.AddFlag(f)
+		}
+	})
+	return own
+}
+
+func TestEveryFlagOfRunSweepAndRerunIsInOneGroup(t *testing.T) {
+	for _, name := range []string{"run", "sweep", "rerun"} {
+		cmd, _, err := newApp(nil, nil, nil, nil).rootCommand().Find([]string{name})
+		require.NoError(t, err)
+		var flags, grouped []string
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { flags = append(flags, f.Name) })
+		for _, group := range groupsOf(cmd) {
+			group.flags.VisitAll(func(f *pflag.Flag) { grouped = append(grouped, f.Name) })
+		}
+		assert.ElementsMatch(t, flags, grouped, name)
+	}
 }
 
 func flagTable(flags *pflag.FlagSet) string {

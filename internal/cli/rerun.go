@@ -17,8 +17,9 @@ func (a *app) rerunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rerun (RUN | SWEEP) [flags] [-- COMMAND [ARG...]]",
 		Short: "Start a new run from an earlier run's input",
-		Long: `Start a new run with the manifest and settings of an earlier one, which Temporal
-must still retain. The flags are those of run, and override what it had.
+		Long: `Start a new run with the manifest, the settings and the workdir of an earlier
+one, from Temporal or else from the store. The flags are those of run, and
+override what it had.
 
 Given a sweep, it starts a new sweep. With --failed that has only the items that
 did not succeed, each with its old number.
@@ -33,7 +34,7 @@ did not succeed, each with its old number.
 			return oneRun(cmd, own)
 		},
 	}
-	sel, l := a.latestFlag(cmd), newLaunch(cmd)
+	sel, l := a.latestFlag(cmd), a.newLaunch(cmd)
 	resume := cmd.Flags().Bool("resume", false, "use the earlier run's results folder, so that the new one finds its checkpoints")
 	onlyFailed := cmd.Flags().Bool("failed", false, "of a sweep, run only the items that did not succeed")
 	forSweep := newSweepFlags(cmd)
@@ -52,15 +53,12 @@ did not succeed, each with its old number.
 			return err
 		case *onlyFailed || forSweep.given():
 			return exit.Usagef("--failed, --parallel, --max-failures and --sort-by are for a sweep, and %s is a run", status.WorkflowID)
-		case earlier == nil:
-			return exit.WithHint(fmt.Errorf("only the record of run %s was found: Temporal no longer retains its input, or has it on another task queue", status.WorkflowID),
-				"name that queue with --task-queue, or run the manifest again with: runtender run FILE")
 		}
-		spec, err := earlier.Spec(ctx)
-		if err != nil {
-			return fmt.Errorf("the input of run %s: %w", status.WorkflowID, err)
+		input, err := a.locator().RunInput(ctx, earlier, status)
+		if err := cmp.Or(err, input.Whole()); err != nil {
+			return err
 		}
-		spec.ID, spec.ItemOf = "", nil
+		spec := *input.Run
 		folderOf := cmp.Or(spec.ResumeFrom, status.ID)
 		spec.ResumeFrom = ""
 		if *resume {

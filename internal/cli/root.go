@@ -62,7 +62,8 @@ of it, from submission to cleanup. Each run is a Temporal workflow.`,
 	}
 	group("Start and stop runs", a.runCommand(), a.sweepCommand(), a.rerunCommand(), a.cancelCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.extendCommand(), a.scaleCommand())
-	group("Look at runs", a.listCommand(), a.statusCommand(), a.waitCommand(), a.logsCommand(), a.resultsCommand())
+	group("Look at runs", a.listCommand(), a.statusCommand(), a.waitCommand(), a.logsCommand(), a.eventsCommand(),
+		a.diffCommand(), a.execCommand(), a.portForwardCommand(), a.resultsCommand())
 	group("Clean up", a.deleteCommand(), a.archiveCommand())
 	group("Operate", a.devCommand(), a.workerCommand(), a.checkCommand())
 	root.AddCommand(a.schemaCommand(), a.versionCommand(), a.completionCommand())

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/runtender/runtender/internal/display"
 	"github.com/runtender/runtender/internal/exit"
@@ -27,10 +30,15 @@ credentials, and otherwise their end when the run closes.
 
 --image and a COMMAND override the main container or, with no FILE, make a
 one-pod Job, or with --nodes one of several pods. A CronJob or a Pod runs as a
-Job. Ctrl-C detaches, and never cancels the run.`,
+Job. Ctrl-C detaches, and the run goes on.
+
+FILE may also be the input of a run, as status --input prints it.`,
 		Example: `  runtender run job.yaml
   runtender run --image python:3.13 -- python -c 'print(6 * 7)'
   runtender run --image trainer:1 --nodes 4 -- torchrun train.py
+
+  # Run the code in this folder, with no image to build
+  runtender run --image pytorch/pytorch --workdir . --gpus 1 --memory 32Gi -- python train.py
 
   # Try again after an eviction, and with twice the memory after an OOM kill
   runtender run train.yaml --retries 2 --retry-on Disrupted --memory-factor 2
@@ -43,7 +51,7 @@ Job. Ctrl-C detaches, and never cancels the run.`,
 		Args:              oneFile,
 		ValidArgsFunction: completeManifests,
 	}
-	l := newLaunch(cmd)
+	l := a.newLaunch(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		files, command := splitAtDash(cmd, args)
 		w, err := a.readWorkload(l, files, command)
@@ -84,7 +92,21 @@ func (a *app) readWorkload(l *launch, files, command []string) (workloadInput, e
 	if err != nil {
 		return workloadInput{}, exit.Usage(err)
 	}
-	return workloadInput{run.Spec{Manifest: text}, source, command}, nil
+	spec, err := specOf(text)
+	if err != nil {
+		return workloadInput{}, exit.Usagef("%s: %w", source, err)
+	}
+	return workloadInput{spec, source, command}, nil
+}
+
+// specOf takes a file for a whole spec if it is a JSON object with a manifest, and otherwise for a manifest.
+func specOf(file run.Manifest) (run.Spec, error) {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), []byte(file))
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(text, &fields) == nil && fields["manifest"] != nil && fields["kind"] == nil {
+		return run.ParseSpec(text)
+	}
+	return run.Spec{Manifest: file}, nil
 }
 
 // splitAtDash separates a command's own arguments from those after "--".
@@ -113,7 +135,7 @@ func (a *app) readManifest(path string) (text run.Manifest, source string, err e
 		return "", "", fmt.Errorf("reading the manifest: %w", err)
 	}
 	if len(data) > maxFileBytes {
-		return "", "", fmt.Errorf("%s is over the limit of 1 MiB; move large data to a ConfigMap or a volume", source)
+		return "", "", fmt.Errorf("%s is over the limit of 1 MiB; send large files with --workdir, or keep them on a volume", source)
 	}
 	return run.Manifest(data), source, nil
 }

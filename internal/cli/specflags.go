@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/runtender/runtender/internal/connect"
+	"github.com/runtender/runtender/internal/quantity"
 	"github.com/runtender/runtender/run"
 )
 
@@ -25,19 +27,13 @@ type pair[V any] struct {
 	value V
 }
 
-func newSpecFlags(cmd *cobra.Command) *specFlags {
+func newSpecFlags(cmd *cobra.Command, callers connect.Environment) *specFlags {
 	f := &specFlags{set: cmd.Flags(), flagOf: map[string]string{}}
 	define(f, "name", "name", parseText, func(s *run.Spec, v string) { s.Name = v },
 		"logical `NAME`, which any number of runs may share (default the manifest's)")
 	define(f, "namespace", "namespace", parseText, func(s *run.Spec, v string) { s.Namespace = v },
 		"Kubernetes `NAMESPACE` (default the manifest's, else the worker's first)", shorthand("n"))
-	define(f, "env", "env", parsePair(parseText), func(s *run.Spec, p pair[string]) {
-		put(&s.Env, p.key, p.value)
-		delete(s.LiteralEnv, p.key) // or an earlier run's would win
-	},
-		"`KEY=VALUE` to add to the environment of every container; repeatable", shorthand("e"))
-	define(f, "env-literal", "literalEnv", parsePair(parseText), func(s *run.Spec, p pair[string]) { put(&s.LiteralEnv, p.key, p.value) },
-		"`KEY=VALUE` as for --env, but $(NAME) and $$ stay as they are; repeatable")
+	f.defineEnv(callers)
 	define(f, "label", "labels", parsePair(parseText), func(s *run.Spec, p pair[string]) { put(&s.Labels, p.key, p.value) },
 		"`KEY=VALUE` to add to the labels of every object; repeatable")
 	f.defineTimeouts()
@@ -110,7 +106,7 @@ func (f *specFlags) defineRetry() {
 		"`DURATION` of the first pause between attempts, which doubles up to 5m (default 30s)")
 	define(f, "memory-factor", "retry.memoryFactor", parseFloat, func(s *run.Spec, x float64) { s.Retry.MemoryFactor = x },
 		"retry OOMKilled too, with the killed container's memory multiplied by this `FACTOR`")
-	define(f, "memory-max", "retry.memoryMax", parseText, func(s *run.Spec, v string) { s.Retry.MemoryMax = v },
+	define(f, "memory-max", "retry.memoryMax", parseMemory, func(s *run.Spec, v string) { s.Retry.MemoryMax = v },
 		"`QUANTITY` past which that memory does not grow, such as 64Gi")
 	define(f, "abandon-lost-pods", "retry.abandonLostPods", parseBool, func(s *run.Spec, on bool) { s.Retry.AbandonLostPods = on },
 		"retry without proof that a pod on a lost node has stopped, so that both attempts may run at once", toggle)
@@ -174,6 +170,8 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 }
 
 func parseText(text string) (string, error) { return text, nil }
+
+func parseMemory(text string) (string, error) { return text, quantity.CheckMillibytes(text) }
 
 func parseBool(text string) (bool, error) {
 	on, err := strconv.ParseBool(text)

@@ -29,6 +29,11 @@ func TestSpecFlags(t *testing.T) {
 				"cleanup": "never", "keepFor": "2h", "mainContainer": "c", "headlessService": true,
 				"results": {"pvc": "pvc", "path": "a/b"}, "ignoreOtherKinds": true, "allowInlineSecrets": true}`,
 		},
+		"a name alone takes the caller's value, as it is": {
+			before: earlier, flags: "-e MINE -e EMPTY --env-literal A=$(B)",
+			after: `{"manifest": "", "env": {"B": "2"}, "literalEnv": {"MINE": "a$$b", "EMPTY": "", "A": "$(B)"},
+				"retry": {"max": 3, "on": ["Disrupted"]}, "headlessService": true}`,
+		},
 		"a rerun merges maps, replaces lists and can switch things off": {
 			before: earlier, flags: "--env B=3 --retry-on ExitError --retries 0 --headless-service=false",
 			after: `{"manifest": "", "env": {"A": "1", "B": "3"}, "retry": {"on": ["ExitError"]}}`,
@@ -39,7 +44,7 @@ func TestSpecFlags(t *testing.T) {
 			var spec run.Spec
 			require.NoError(t, json.Unmarshal([]byte(test.before), &spec))
 			cmd := &cobra.Command{}
-			flags := newSpecFlags(cmd)
+			flags := newSpecFlags(cmd, []string{"MINE=a$$b", "EMPTY="})
 			require.NoError(t, cmd.ParseFlags(strings.Fields(test.flags)))
 			flags.apply(&spec)
 

@@ -41,7 +41,7 @@ detaches. status, wait, cancel, rerun and logs --item take the sweep's ID.`,
 	cmd.Flags().Func("param", "`NAME=VALUES`, separated by commas, each perhaps a range such as 1..3; repeatable, and they multiply",
 		func(text string) error { return params.Add(matrix, text) })
 	file := cmd.Flags().String("params", "", "`FILE` of items, or - for standard input: CSV with a header, JSON lines, or a JSON or YAML list")
-	own, l := newSweepFlags(cmd), newLaunch(cmd)
+	own, l := newSweepFlags(cmd), a.newLaunch(cmd)
 	_ = cmd.Flags().MarkHidden("logs") // a sweep shows none
 	cmd.Flags().Lookup("detach").Usage = "print the sweep's workflow ID and return at once"
 	cmd.Flags().Lookup("key").Usage = "join the sweep that has this `KEY`, open or closed, instead of starting another"
@@ -120,6 +120,10 @@ func (a *app) launchSweep(ctx context.Context, l *launch, own *sweepFlags, sweep
 	if sweep.Run, err = l.complete(sweep.Run, w.source, w.command); err != nil {
 		return exit.Usage(err)
 	}
+	workdir, err := a.packWorkdir(ctx, l, &sweep.Run)
+	if err != nil {
+		return err
+	}
 	if own.parallel != nil {
 		sweep.Parallel = own.parallel
 	}
@@ -135,6 +139,9 @@ func (a *app) launchSweep(ctx context.Context, l *launch, own *sweepFlags, sweep
 	if l.dryRun != "" {
 		return a.dryRunSweep(ctx, l, sweep, w.source)
 	}
+	if err := a.uploadWorkdir(ctx, workdir); err != nil {
+		return err
+	}
 	sweep.Run.SubmittedBy = a.userName()
 	handle, err := a.startSweep(ctx, sweep, l.key)
 	if err != nil {
@@ -144,6 +151,8 @@ func (a *app) launchSweep(ctx context.Context, l *launch, own *sweepFlags, sweep
 		s := handle.Snapshot()
 		return a.detach(ctx, detached{s.WorkflowID, s.Phase, s.Warnings, s}, *l.output)
 	}
+	ctx, release := a.cancelOnInterrupt(ctx, l, handle.Cancel)
+	defer release()
 	final, err := a.follower().Sweep(ctx, handle)
 	if err != nil {
 		return err

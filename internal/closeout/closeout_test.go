@@ -180,9 +180,29 @@ func TestTheEventIsLeftThoughTheStoreIsDown(t *testing.T) {
 		status.Reason = run.ReasonExitError
 		b.withStore().err = objecttest.ErrUnanswered
 
-		err := b.Record(t.Context(), status)
+		err := b.Record(t.Context(), status, nil)
 
 		assert.ErrorContains(t, err, "write the record to the store")
 		assert.Equal(t, []string{"create Event/ExitError"}, b.cluster.Writes())
+	})
+}
+
+func TestARecordThatComesWithoutItsInputAsksForItOnce(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		stored := b.withStore()
+		answers := []error{objecttest.ErrUnanswered, nil}
+		b.Input = func(context.Context, run.Status) (*run.Spec, error) {
+			err := answers[0]
+			answers = answers[1:]
+			return &run.Spec{Name: "train"}, err
+		}
+		status := run.Status{ID: objecttest.RunID, Phase: run.Failed}
+
+		assert.ErrorIs(t, b.StoreRecord(t.Context(), status), objecttest.ErrUnanswered, "so that it is tried again")
+		assert.Len(t, stored.written, 1, "the record does not wait for the input")
+		assert.NoError(t, b.StoreRecord(t.Context(), status))
+		assert.NoError(t, b.StoreRecord(t.Context(), status))
+
+		assert.Equal(t, &run.Spec{Name: "train"}, stored.input)
 	})
 }

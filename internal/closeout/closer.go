@@ -43,6 +43,8 @@ type Logs interface {
 type Store interface {
 	Record(ctx context.Context, runID, owner string) (run.Status, error)
 	PutRecord(ctx context.Context, status run.Status) error
+	HasInput(ctx context.Context, runID, owner string) (bool, error)
+	PutInput(ctx context.Context, runID, owner string, spec run.Spec) error
 	Probe(ctx context.Context) error
 }
 
@@ -54,6 +56,8 @@ type Closer struct {
 	Store Store
 	// RecordLater takes a record that the store did not, and sees that it gets there. It may be nil.
 	RecordLater func(ctx context.Context, status run.Status) error
+	// Input returns a run's spec, or nil if that is not to be had. It may be nil.
+	Input func(ctx context.Context, status run.Status) (*run.Spec, error)
 	// Notify sees that those who asked hear of a run's end, once however often it is called. It may be nil.
 	Notify func(ctx context.Context, status run.Status) error
 	// Announces reports whether an outcome in a namespace gets an Event.

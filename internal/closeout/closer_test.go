@@ -55,6 +55,7 @@ type records struct {
 	// objects is how many the cluster had at each write.
 	objects []int
 	cluster *objecttest.Cluster
+	input   *run.Spec
 	// err fails every request.
 	err error
 }
@@ -81,6 +82,15 @@ func (r *records) PutRecord(_ context.Context, status run.Status) error {
 		r.written = append(r.written, status)
 		r.objects = append(r.objects, len(r.cluster.Names()))
 	}
+	return r.err
+}
+
+func (r *records) HasInput(context.Context, string, string) (bool, error) {
+	return r.input != nil, r.err
+}
+
+func (r *records) PutInput(_ context.Context, _, _ string, spec run.Spec) error {
+	r.input = &spec
 	return r.err
 }
 

@@ -14,11 +14,11 @@ import (
 )
 
 // Record writes a run's outcome down outside Temporal: in the store, and as a Kubernetes Event.
-// Each is tried whatever becomes of the other.
-func (c *Closer) Record(ctx context.Context, status run.Status) error {
+// Each is tried whatever becomes of the other. If the spec is nil, the run's workflow is asked for it.
+func (c *Closer) Record(ctx context.Context, status run.Status, spec *run.Spec) error {
 	var storeErr error
 	var storing sync.WaitGroup
-	storing.Go(func() { storeErr = c.StoreRecord(ctx, status) })
+	storing.Go(func() { storeErr = c.store(ctx, status, spec) })
 	announceErr := c.announce(ctx, status)
 	storing.Wait()
 	return errors.Join(storeErr, announceErr)
@@ -36,6 +36,10 @@ func (c *Closer) logFor(status run.Status) *slog.Logger {
 
 // StoreRecord adds a status to what the store has of its run, and never replaces that with less.
 func (c *Closer) StoreRecord(ctx context.Context, status run.Status) error {
+	return c.store(ctx, status, nil)
+}
+
+func (c *Closer) store(ctx context.Context, status run.Status, spec *run.Spec) error {
 	if c.Store == nil {
 		return nil
 	}
@@ -43,8 +47,27 @@ func (c *Closer) StoreRecord(ctx context.Context, status run.Status) error {
 	if err == nil || errors.Is(err, store.ErrNotFound) {
 		err = c.Store.PutRecord(ctx, runstatus.WithoutRecordDelayed(runstatus.Merge(record, status)))
 	}
+	if err == nil {
+		err = c.storeInput(ctx, status, spec)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", wire.RecordUnstored, err)
 	}
 	return nil
+}
+
+func (c *Closer) storeInput(ctx context.Context, status run.Status, spec *run.Spec) error {
+	if spec == nil && c.Input != nil {
+		stored, err := c.Store.HasInput(ctx, status.ID, status.Owner)
+		if stored || err != nil {
+			return err
+		}
+		if spec, err = c.Input(ctx, status); err != nil {
+			return err
+		}
+	}
+	if spec == nil {
+		return nil
+	}
+	return c.Store.PutInput(ctx, status.ID, status.Owner, *spec)
 }

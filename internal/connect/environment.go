@@ -19,10 +19,16 @@ func (e Environment) LookupEnv(name string) (string, bool) {
 
 // Get returns one variable, or "".
 func (e Environment) Get(name string) string {
+	value, _ := e.Lookup(name)
+	return value
+}
+
+// Lookup returns one variable, and whether it is set, even if to nothing.
+func (e Environment) Lookup(name string) (string, bool) {
 	for _, entry := range slices.Backward(e) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
+			return value, true
 		}
 	}
-	return ""
+	return "", false
 }

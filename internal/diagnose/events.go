@@ -1,12 +1,16 @@
 package diagnose
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/runtender/runtender/run"
 )
 
 // Statement is what a series of like events says: the latest text, and the span of them all.
@@ -38,8 +42,7 @@ func (s Surroundings) saidIf(subject metav1.Object, wanted func(*corev1.Event) b
 		if !wanted(event) {
 			continue
 		}
-		first := Earliest(event.FirstTimestamp.Time, event.EventTime.Time)
-		last := Latest(first, event.LastTimestamp.Time, seriesEnd(event))
+		first, last := spanOf(event)
 		message, combined := strings.CutPrefix(event.Message, "(combined from similar events): ")
 		if combined {
 			first = last // before that it said other things
@@ -55,11 +58,35 @@ func (s Surroundings) saidIf(subject metav1.Object, wanted func(*corev1.Event) b
 	return all, found
 }
 
-func seriesEnd(event *corev1.Event) time.Time {
-	if event.Series == nil {
-		return time.Time{}
+// spanOf returns when an event first and last happened, in either of the two forms that Kubernetes has for that.
+func spanOf(event *corev1.Event) (first, last time.Time) {
+	first = Earliest(event.FirstTimestamp.Time, event.EventTime.Time)
+	last = Latest(first, event.LastTimestamp.Time)
+	if event.Series != nil {
+		last = Latest(last, event.Series.LastObservedTime.Time)
 	}
-	return event.Series.LastObservedTime.Time
+	return first, last
+}
+
+// EventsOf picks the events about a workload, its later attempts and all that was made for them, in the order that they were created.
+// It goes by names, as the objects may have gone: each has the workload's in its own, and that has the run's ID.
+func EventsOf(workload string, events []*corev1.Event) []run.ClusterEvent {
+	events = slices.DeleteFunc(slices.Clone(events), func(event *corev1.Event) bool { return !strings.Contains(event.InvolvedObject.Name, workload) })
+	// An event's name ends in the nanosecond of its creation, in hexadecimal. Its times are cut to the second.
+	slices.SortStableFunc(events, func(a, b *corev1.Event) int { return strings.Compare(path.Ext(a.Name), path.Ext(b.Name)) })
+	picked := make([]run.ClusterEvent, len(events))
+	for i, event := range events {
+		count := max(event.Count, 1)
+		if event.Series != nil {
+			count = max(count, event.Series.Count)
+		}
+		_, last := spanOf(event)
+		picked[i] = run.ClusterEvent{
+			At: cmp.Or(last, event.CreationTimestamp.Time).Truncate(Resolution).UTC(), Type: event.Type, Reason: event.Reason,
+			Object: event.InvolvedObject.Kind + "/" + event.InvolvedObject.Name, Message: strings.TrimSpace(event.Message), Count: int(count),
+		}
+	}
+	return picked
 }
 
 // ContainsAny looks for lower-case parts in a text of any case.

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -237,6 +238,7 @@ func TestTheManualListsEveryReasonWithItsGraces(t *testing.T) {
 	}
 
 	graces := map[run.Reason][]time.Duration{run.ReasonNodeLost: {lostScene(t).read(wire.Memory{}).Problems[0].Grace}}
+	graces[run.ReasonConfigError] = []time.Duration{diagnose.Undelivered{}.Finding(&corev1.Pod{}).Grace}
 	for _, e := range problems {
 		if e.grace > 0 && !slices.Contains(graces[e.reason], e.grace) {
 			graces[e.reason] = append(graces[e.reason], e.grace)

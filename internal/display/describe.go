@@ -34,11 +34,19 @@ func (p *Printer) Describe(s run.Status, now time.Time) {
 	}
 	section(w, "Pods", pods(s))
 	if s.Phase == run.Failed && len(s.LogTail) > 0 && s.LogTail[0].Text != "" {
-		tail := s.LogTail[0]
-		lines := strings.Split(strings.TrimRight(tail.Text, "\n"), "\n")
-		text := strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
-		fmt.Fprintf(w, "\n%s\n", hang(escape("End of the log of "+tail.Pod+"/"+tail.Container+"\n"+text)))
+		writeTail(w, s.LogTail[0])
 	}
+}
+
+func writeTail(w io.Writer, tail run.LogTail) {
+	lines := strings.Split(strings.TrimRight(tail.Text, "\n"), "\n")
+	text := strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
+	out := NewJobOutput(w)
+	defer out.Restore()
+	if !out.Terminal {
+		text = escape(text) // this is a description, and no copy of the log
+	}
+	fmt.Fprintf(out, "\n%s\n", hang("End of the log of "+EscapeLine(tail.Pod+"/"+tail.Container)+"\n"+text))
 }
 
 // Progress writes how an open run stands.
@@ -109,6 +117,7 @@ func facts(s run.Status, now time.Time) [][]string {
 		labels = append(labels, key+"="+s.Labels[key])
 	}
 	add("Labels", strings.Join(labels, ", "))
+	add("Workdir", runstatus.DescribeWorkdir(s.Workdir))
 	add("Progress", runstatus.DescribeProgress(s.Progress))
 	if s.LastProgress != "" {
 		add("Last progress", fmt.Sprintf("%s (%s ago)", s.LastProgress, age(s.LastProgressAt, now)))

@@ -1,13 +1,11 @@
 package display
 
 import (
-	"io"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/runtender/runtender/run"
 )
@@ -96,13 +94,4 @@ Output  x\ty\u202e\u009b` + "\uFFFD\n",
 			assert.Equal(t, test.want, "\n"+got.String())
 		})
 	}
-}
-
-func TestLogsAreEscapedForATerminalAlone(t *testing.T) {
-	const text = "\x1b]0;title\a\tok\r\n"
-	var terminal, pipe strings.Builder
-	_, err := io.WriteString(io.MultiWriter(escapingWriter{&terminal}, ForTerminal(&pipe)), text)
-	require.NoError(t, err)
-	assert.Equal(t, `\x1b]0;title\a`+"\tok\n", terminal.String())
-	assert.Equal(t, text, pipe.String())
 }

@@ -2,7 +2,6 @@ package display
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -61,21 +60,4 @@ func escapeBut(text, keep string) string {
 		}
 	}
 	return b.String()
-}
-
-// ForTerminal returns a writer that escapes control sequences if w is a terminal. Anything else gets the exact bytes.
-func ForTerminal(w io.Writer) io.Writer {
-	if IsTerminal(w) {
-		return escapingWriter{w}
-	}
-	return w
-}
-
-type escapingWriter struct{ io.Writer }
-
-func (w escapingWriter) Write(p []byte) (int, error) {
-	if _, err := io.WriteString(w.Writer, escape(strings.ReplaceAll(string(p), "\r\n", "\n"))); err != nil {
-		return 0, err
-	}
-	return len(p), nil
 }

@@ -177,7 +177,11 @@ func ItemsCSV(w io.Writer, items []run.SweepItem) error {
 	if utf8.RuneCountInString(text.String()) < text.Len() {
 		mark = "\ufeff" // or Excel would not take it for UTF-8
 	}
-	if _, err := io.WriteString(ForTerminal(w), mark+text.String()); err != nil {
+	csvText := mark + text.String()
+	if IsTerminal(w) {
+		csvText = escape(strings.ReplaceAll(csvText, "\r\n", "\n"))
+	}
+	if _, err := io.WriteString(w, csvText); err != nil {
 		return fmt.Errorf("writing CSV: %w", err)
 	}
 	return nil

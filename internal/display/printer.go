@@ -52,10 +52,7 @@ func (p *Printer) Failf(format string, args ...any) { p.Linef(p.Err, Failure, fo
 
 // Linef writes a text under a mark. It escapes the text, and indents every line but the first.
 func (p *Printer) Linef(w io.Writer, mark Mark, format string, args ...any) {
-	symbol := mark.symbol
-	if p.Color && IsTerminal(w) {
-		symbol = "\x1b[" + mark.color + "m" + symbol + "\x1b[0m"
-	}
+	symbol := p.colored(w, mark.color, mark.symbol)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.pinned != "" {
@@ -63,6 +60,13 @@ func (p *Printer) Linef(w io.Writer, mark Mark, format string, args ...any) {
 		defer fmt.Fprint(p.Err, p.pinned)
 	}
 	fmt.Fprintf(w, "%s %s\n", symbol, hang(escape(fmt.Sprintf(format, args...))))
+}
+
+func (p *Printer) colored(w io.Writer, color, text string) string {
+	if color == "" || !p.Color || !IsTerminal(w) {
+		return text
+	}
+	return "\x1b[" + color + "m" + text + "\x1b[0m"
 }
 
 const eraseLine = "\r\x1b[K"

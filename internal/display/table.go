@@ -42,6 +42,18 @@ func Runs(w io.Writer, runs []run.Status, now time.Time) {
 	writeTable(w, "", rows)
 }
 
+// Events writes one line for each event.
+func Events(w io.Writer, events []run.ClusterEvent, now time.Time) {
+	rows := [][]string{{"TIME", "TYPE", "REASON", "OBJECT", "MESSAGE"}}
+	for _, event := range events {
+		if event.Count > 1 {
+			event.Message += fmt.Sprintf(" (%d times)", event.Count)
+		}
+		rows = append(rows, []string{clock(event.At, now), event.Type, event.Reason, event.Object, event.Message})
+	}
+	writeTable(w, "", rows)
+}
+
 func section(w io.Writer, title string, rows [][]string) {
 	if len(rows) > 0 {
 		fmt.Fprintf(w, "\n%s\n", title)

@@ -126,6 +126,13 @@ func (f Field) PutNamed(item map[string]any) {
 	}), item))
 }
 
+// PutNamedFirst is [Field.PutNamed] for the start of the list.
+func (f Field) PutNamedFirst(item map[string]any) {
+	f.PutNamed(item)
+	list := f.List()
+	f.Set(append([]any{item}, list[:len(list)-1]...))
+}
+
 // Remove deletes members of an object.
 func (f Field) Remove(keys ...string) {
 	for _, key := range keys {

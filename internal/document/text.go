@@ -16,7 +16,7 @@ const byteOrderMark = "\ufeff"
 // DecodeText returns a file's content as UTF-8 with Unix line ends and no byte-order mark.
 // Every line keeps its number.
 func DecodeText[T ~string | ~[]byte](content T, source string) (string, error) {
-	tooLarge := fmt.Errorf("%s: is over the limit of 1 MiB; move large data to a ConfigMap or a volume", source)
+	tooLarge := fmt.Errorf("%s: is over the limit of 1 MiB; send large files with --workdir, or keep them on a volume", source)
 	if len(content) > 2*run.MaxManifestBytes+2 { // the most that UTF-16 takes for a manifest within the limit
 		return "", tooLarge
 	}

@@ -37,15 +37,18 @@ func (f Follower) Logs(ctx context.Context, handle *starter.Run, status run.Stat
 		return err
 	}
 	request.View.Only = func(c wire.Container) bool {
-		return hasRank(c.Pod) && (request.Container == "" || c.Name == request.Container)
+		return hasRank(c.Pod) && (c.Name == request.Container || request.Container == "" && !isIdleHelper(c, status))
 	}
+	out := display.NewJobOutput(f.Print.Out)
+	defer out.Restore()
+	request.View.Terminal = out.Terminal
 	request.View.Warn = func(message string) { f.Print.Warnf("%s", message) }
 	archive, err := f.logStore(status)
 	if err != nil {
 		return err
 	}
 	pods := f.podFinder()
-	view := logs.NewViewer(ctx, pods.client(), display.ForTerminal(f.Print.Out), request.View)
+	view := logs.NewViewer(ctx, pods.client(), out, request.View)
 	showStored := func(attempt int, next logs.Sources) {
 		if archive == nil || status.Owner == "" {
 			return
@@ -81,7 +84,7 @@ func (f Follower) Logs(ctx context.Context, handle *starter.Run, status run.Stat
 	if err := f.printTails(ctx, view, handle, status, request); err != nil {
 		return err
 	}
-	if display.IsTerminal(f.Print.Out) {
+	if out.Terminal {
 		view.EndLine()
 	}
 	return f.explainLogs(view, status, request, archive != nil, clusterErr)
@@ -135,6 +138,11 @@ func (f Follower) logStore(status run.Status) (*store.Store, error) {
 		return f.Conn.Store()
 	}
 	return store.Open(folder) // a folder needs no closing
+}
+
+// isIdleHelper reports whether a container is runtender's own, and has had nothing to say.
+func isIdleHelper(c wire.Container, status run.Status) bool {
+	return c.Name == wire.WorkdirContainer && !slices.ContainsFunc(status.LogTail, func(t run.LogTail) bool { return t.Container == c.Name && t.Text != "" })
 }
 
 func latestAttempt(status run.Status) int { return max(len(status.Attempts), 1) }

@@ -64,7 +64,7 @@ func (f *podFinder) read(ctx context.Context, reader object.Reader, status run.S
 
 // follow shows where the logs are, at each change, until the run closes or goes past the given
 // attempt. Attempt 0 is whichever is the latest. It returns the last status.
-func (f *podFinder) follow(ctx context.Context, handle *starter.Run, attempt int, show func(namespace string, s logs.Sources)) (run.Status, error) {
+func (f *podFinder) follow(ctx context.Context, handle *starter.Run, attempt int, show func(ctx context.Context, namespace string, s logs.Sources)) (run.Status, error) {
 	// Showing again, from the watches and so at no cost, takes up a stream that has given up.
 	const again = 3 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
@@ -80,7 +80,7 @@ func (f *podFinder) follow(ctx context.Context, handle *starter.Run, attempt int
 	for {
 		if view != nil {
 			if sources, err := f.read(ctx, view, status, cmp.Or(attempt, latestAttempt(status))); err == nil {
-				show(status.Namespace, sources)
+				show(ctx, status.Namespace, sources)
 			}
 		}
 		select {

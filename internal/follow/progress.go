@@ -45,11 +45,14 @@ func (f Follower) Run(ctx context.Context, handle *starter.Run, logsTo io.Writer
 		}
 		return false
 	})
+	if logStream != nil {
+		if err == nil {
+			logStream.finish(ctx, final)
+		}
+		logStream.close()
+	}
 	if errors.Is(err, context.Canceled) {
 		f.Print.Warnf("detached; the run goes on\nfollow it:  runtender logs -f %[1]s\nstop it:    runtender cancel %[1]s", handle.Snapshot().WorkflowID)
-	}
-	if err == nil && logStream != nil {
-		logStream.finish(ctx, final)
 	}
 	return final, err
 }

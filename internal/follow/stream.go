@@ -20,7 +20,7 @@ const drainTimeout = 10 * time.Second
 
 // stream prints the logs of a run's attempts as they come, and says nothing of what it cannot read.
 type stream struct {
-	out    io.Writer
+	out    *display.JobOutput
 	pods   *podFinder
 	output *outputFilter
 	view   *logs.Viewer
@@ -32,8 +32,8 @@ type stream struct {
 }
 
 func (f Follower) startStream(ctx context.Context, handle *starter.Run, kindName string, out io.Writer) *stream {
-	s := &stream{out: out, pods: f.podFinder(), output: newOutputFilter(kindName)}
-	s.view = logs.NewViewer(ctx, s.pods.client(), display.ForTerminal(out), logs.ViewOptions{Only: s.output.shows, Warn: func(message string) {
+	s := &stream{out: display.NewJobOutput(out), pods: f.podFinder(), output: newOutputFilter(kindName)}
+	s.view = logs.NewViewer(ctx, s.pods.client(), s.out, logs.ViewOptions{Only: s.output.shows, Terminal: s.out.Terminal, Warn: func(message string) {
 		if s.warn {
 			f.Print.Warnf("%s", message)
 		}
@@ -41,9 +41,9 @@ func (f Follower) startStream(ctx context.Context, handle *starter.Run, kindName
 	ctx, s.stop = context.WithCancel(ctx)
 	if s.pods.err == nil {
 		s.following.Go(func() {
-			_, _ = s.pods.follow(ctx, handle, 0, func(namespace string, sources logs.Sources) {
+			_, _ = s.pods.follow(ctx, handle, 0, func(ctx context.Context, namespace string, sources logs.Sources) {
 				s.output.add(sources.First)
-				s.view.Follow(namespace, sources)
+				s.view.Follow(ctx, namespace, sources)
 			})
 		})
 	}
@@ -67,7 +67,15 @@ func (s *stream) finish(ctx context.Context, final run.Status) {
 	}
 	s.warn = true
 	_ = s.view.Tails(final.LogTail)
-	if display.IsTerminal(s.out) {
+}
+
+// close stops printing, and leaves a terminal fit for the next line.
+func (s *stream) close() {
+	s.stop()
+	s.following.Wait()
+	_ = s.view.Close() // as in finish
+	s.out.Restore()
+	if s.out.Terminal {
 		s.view.EndLine()
 	}
 }
@@ -91,5 +99,5 @@ func newOutputFilter(kindName string) *outputFilter {
 func (o *outputFilter) add(main wire.Container) { o.main[main] = true }
 
 func (o *outputFilter) shows(c wire.Container) bool {
-	return o.names == nil || o.main[c] || c.Name == logs.DriverContainer || slices.Contains(o.names, c.Name)
+	return o.names == nil && c.Name != wire.WorkdirContainer || o.main[c] || c.Name == logs.DriverContainer || slices.Contains(o.names, c.Name)
 }

@@ -35,7 +35,7 @@ func (s *Service) Conclude(ctx context.Context, in wire.ConcludeInput) (result w
 		result.Items = status.Items
 	}
 	if s.store != nil {
-		if err := s.store.PutSweep(ctx, status); err != nil {
+		if err := s.put(ctx, in.Sweep, status); err != nil {
 			result.Unstored = err.Error()
 		}
 	}
@@ -53,6 +53,20 @@ func (s *Service) Store(ctx context.Context, in wire.ConcludeInput) error {
 	status, err := s.collect(ctx, in)
 	if err != nil {
 		return err
+	}
+	return s.put(ctx, in.Sweep, status)
+}
+
+// put stores a sweep's input and its record.
+func (s *Service) put(ctx context.Context, sweep wire.SweepRef, status run.SweepStatus) error {
+	if status.Counts.Total > 0 { // or else its input was refused
+		input, err := s.inputOf(ctx, sweep)
+		if err != nil {
+			return err
+		}
+		if err := s.store.PutSweepInput(ctx, status.ID, status.Owner, input); err != nil {
+			return err
+		}
 	}
 	return s.store.PutSweep(ctx, status)
 }

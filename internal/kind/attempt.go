@@ -24,6 +24,8 @@ type Attempt struct {
 	Basis     *document.Document
 	Workload  *document.Document
 	Templates []Template
+	// WholeTemplates are those to which a container can be added. For most kinds they are the same.
+	WholeTemplates []Template
 	// ChildTemplates are the templates of objects between the workload and its pods. They get the run's labels too.
 	ChildTemplates []document.Field
 	// BuiltPods are those that the controller makes from no template, as far as a policy must know them.

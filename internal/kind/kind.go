@@ -27,6 +27,10 @@ type Info struct {
 	Workloads object.AnySource
 	// Children find what the controller makes with a run's labels, other than pods. The reaper looks for orphans among them.
 	Children []object.AnySource
+	// Companions are the types, other than [object.Companions], that Adapt may add. A manifest may not hold them.
+	Companions []object.Type
+	// TooEarly, if set, is in the refusal of a webhook that has yet to see an object which is known to exist.
+	TooEarly string
 	// Rights are what the kind needs beyond the rights of every worker.
 	Rights rbac.Feature
 	// Install says how to get the kind into a cluster that lacks it.
@@ -54,7 +58,7 @@ type Manifests interface {
 	Check(workload *document.Document, spec run.Spec, r *document.Report)
 	// Names says what is named after the workload, so that renaming it breaks nothing.
 	Names(workload *document.Document) Names
-	// Override sets the image, the command and the number of nodes, or reports why it cannot.
+	// Override sets the image, the command, the number of nodes and the pods' settings, or reports why it cannot.
 	Override(workload *document.Document, o Override, r *document.Report)
 	// Basis names the object in the cluster from which the workload's pods are made, or is nil if the manifest has all that.
 	Basis(workload *document.Document) *Basis

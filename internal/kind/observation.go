@@ -17,6 +17,8 @@ type Observation struct {
 	Found bool
 	// Pods are all of the attempt's, the oldest first.
 	Pods []*corev1.Pod
+	// Head is the container in which the work runs, where that is not the one that prints it. It is nil for most kinds.
+	Head *wire.Container
 	// Driver is set when no container prints the job's own log.
 	Driver *Driver
 }

@@ -1,6 +1,8 @@
 package kind
 
 import (
+	"strings"
+
 	"github.com/runtender/runtender/internal/document"
 	"github.com/runtender/runtender/run"
 )
@@ -13,6 +15,9 @@ type Override struct {
 	Nodes int64
 	// MainContainer says which container they are for. Default: the one that kubectl logs would choose.
 	MainContainer string
+	// Queue names one of Kueue's LocalQueues.
+	Queue string
+	PodSettings
 }
 
 // Target returns the container to change, which is in the first of the templates. If there should be one and is none, it reports that.
@@ -40,11 +45,14 @@ func (o Override) SetCommand(container document.Field) {
 	}
 	words := make([]any, len(o.Command))
 	for i, word := range o.Command {
-		words[i] = word
+		words[i] = KeepDollars(word)
 	}
 	container.At("command").Set(words)
 	container.Remove("args")
 }
+
+// KeepDollars escapes $$, which Kubernetes would turn into $ in a command. It leaves $(NAME) to be expanded.
+func KeepDollars(text string) string { return strings.ReplaceAll(text, "$$", "$$$$") }
 
 // SetImage gives the image, if one was given, to the main container and to each container of the
 // templates that had the same image as it.

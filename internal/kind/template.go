@@ -17,6 +17,8 @@ type Template struct {
 	Group string
 	// Auxiliary is true for a pod that runs none of the user's work.
 	Auxiliary bool
+	// Coordinator is true for a pod that only directs the workers.
+	Coordinator bool
 	// Main names the main container, where the kind decides that.
 	Main string
 	// Detour, if set, returns where a container's field "env" or "resources" is set, for a kind that takes them outside the template.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -28,6 +27,8 @@ type screen struct {
 	mu     sync.Mutex
 	w      io.Writer
 	prefix bool
+	// terminal is as in [ViewOptions].
+	terminal bool
 	// midLine is the printer whose last line has no end yet, if any.
 	midLine *printer
 	err     error
@@ -44,16 +45,30 @@ func (s *screen) print(p *printer, text []byte) error {
 		out, s.midLine = append(out, '\n'), nil
 	}
 	for line := range bytes.Lines(text) {
-		if s.prefix && s.midLine == nil {
-			out = fmt.Appendf(out, "[%s] ", name(p.container))
+		if s.prefix {
+			out = s.appendWithPrefix(out, line, p)
+		} else {
+			out = append(out, line...)
 		}
-		out, s.midLine = append(out, line...), nil
+		s.midLine = nil
 		if line[len(line)-1] != '\n' {
 			s.midLine = p
 		}
 	}
 	_, s.err = s.w.Write(out)
 	return s.err
+}
+
+// appendWithPrefix repeats the prefix wherever a progress bar would draw over it on a terminal.
+func (s *screen) appendWithPrefix(out, line []byte, p *printer) []byte {
+	prefix := "[" + name(p.container) + "] "
+	if s.midLine == nil {
+		out = append(out, prefix...)
+	}
+	if s.terminal {
+		line = bytes.ReplaceAll(line, []byte("\r"), []byte("\r"+prefix))
+	}
+	return append(out, line...)
 }
 
 // printer is the sink that shows a log. Others may use it while its follower is idle.
@@ -99,8 +114,12 @@ func (p *printer) Write(text []byte) (int, error) {
 	if len(p.pending) >= maxLine && bytes.IndexByte(text, '\n') < 0 {
 		return len(text), p.show(len(p.pending))
 	}
-	if i := bytes.LastIndexByte(text, '\n'); i >= 0 {
-		return len(text), p.show(len(p.pending) - len(text) + i + 1)
+	end := bytes.LastIndexByte(text, '\n')
+	if p.screen.terminal { // a progress bar ends no line, so show it up to where it starts anew
+		end = max(end, bytes.LastIndexByte(text, '\r')-1)
+	}
+	if end >= 0 {
+		return len(text), p.show(len(p.pending) - len(text) + end + 1)
 	}
 	return len(text), nil
 }

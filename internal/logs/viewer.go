@@ -1,15 +1,18 @@
 package logs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/runtender/runtender/internal/store"
@@ -31,6 +34,8 @@ type ViewOptions struct {
 	Lines *int64
 	// Prefix, if set, says whether lines start with [pod/container]. By default they do once there are several.
 	Prefix *bool
+	// Terminal is true if the output is one, where a carriage return draws over the line.
+	Terminal bool
 	// Warn is told what could not be shown.
 	Warn func(message string)
 }
@@ -54,6 +59,7 @@ type Viewer struct {
 func NewViewer(ctx context.Context, client kubernetes.Interface, w io.Writer, o ViewOptions) *Viewer {
 	v := &Viewer{options: o, printers: map[wire.Container]*printer{}, seen: map[wire.Container]bool{}}
 	v.screen.w, v.screen.prefix = w, o.Prefix != nil && *o.Prefix
+	v.screen.terminal = o.Terminal
 	v.pool = pool{client: client, working: &v.working, poll: time.Second, slots: newSlots(maxViewReads, maxViewStreams, maxViewStreams)}
 	v.ctx, v.cancel = context.WithCancel(ctx)
 	return v
@@ -91,17 +97,26 @@ func (v *Viewer) Expect(s Sources) {
 	}
 }
 
-// Follow starts to follow the logs of these sources and no others. It never blocks, and is to be
-// called again whenever they may have changed. Logs that begin after its first call are shown whole.
-func (v *Viewer) Follow(namespace string, s Sources) {
-	v.order(namespace, s, func(f *follower, src source) { f.ask(v.ctx, order{src, untilExit}) })
+// Follow starts to follow the logs of these sources and no others, and is to be called again whenever they may have changed.
+// Logs that begin after its first call are shown whole. It blocks only to show the logs that have ended before a new one.
+func (v *Viewer) Follow(ctx context.Context, namespace string, s Sources) {
+	var ended []*follower
+	v.order(ctx, namespace, s, func(f *follower, src source, isNew bool) {
+		for ; isNew && len(ended) > 0; ended = ended[1:] {
+			_ = ended[0].wait(ctx) // Read reports it
+		}
+		f.ask(v.ctx, order{src, untilExit})
+		if !src.running {
+			ended = append(ended, f)
+		}
+	})
 	v.options.Lines = nil
 }
 
 // Read shows what the sources have now, one after another, and ends any following.
 // It stops waiting when the context ends.
 func (v *Viewer) Read(ctx context.Context, namespace string, s Sources) {
-	v.order(namespace, s, func(f *follower, src source) {
+	v.order(ctx, namespace, s, func(f *follower, src source, _ bool) {
 		if ctx.Err() == nil {
 			f.catchUp(v.ctx, src)
 			_ = f.wait(ctx) // reported below
@@ -124,24 +139,37 @@ func (v *Viewer) Read(ctx context.Context, namespace string, s Sources) {
 	v.warn(gaps.warning("the log of %s may lack lines that the kubelet had rotated or dropped")...)
 }
 
-func (v *Viewer) order(namespace string, s Sources, give func(*follower, source)) {
+// order lets the followers whose pods have gone finish, and then gives each log that is to be shown to its follower.
+func (v *Viewer) order(ctx context.Context, namespace string, s Sources, give func(f *follower, src source, isNew bool)) {
 	v.Expect(s)
+	sources := slices.DeleteFunc(slices.Collect(s.all(namespace)), func(src source) bool { return !v.wants(src.Container) })
 	present := map[wire.Container]bool{}
-	for src := range s.all(namespace) {
-		if !v.wants(src.Container) {
-			continue
-		}
+	for _, src := range sources {
 		present[src.Container] = true
+	}
+	v.dismissAllBut(ctx, present)
+	for _, src := range sources {
 		p, isNew := v.printer(src.Container)
 		if isNew && p.lines != nil {
 			p.at.ended, p.gathering = src.restarts, src.isDriver()
 		}
-		give(p.follower, src)
+		give(p.follower, src, isNew)
 	}
+}
+
+// dismissAllBut waits only briefly, since a pod of an earlier attempt may have been left to run.
+func (v *Viewer) dismissAllBut(ctx context.Context, present map[wire.Container]bool) {
+	var gone []*follower
 	for c, p := range v.printers {
-		if !present[c] {
+		if !present[c] && p.follower.current().extent != nothing {
 			p.follower.dismiss()
+			gone = append(gone, p.follower)
 		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, drain)
+	defer cancel()
+	for _, f := range gone {
+		_ = f.wait(ctx) // Read reports it
 	}
 }
 
@@ -157,7 +185,7 @@ func (v *Viewer) Stored(ctx context.Context, s *store.Store, ref wire.Ref, next 
 	logs = slices.DeleteFunc(logs, func(log store.Log) bool {
 		return !v.wants(log.Container) || v.options.Lines != nil && next.pod(log.Container.Pod) != nil
 	})
-	for _, log := range logs {
+	for _, log := range inOrder(logs, next) {
 		p, _ := v.printer(log.Container)
 		if err := p.showStored(ctx, s, log); errors.Is(err, store.ErrNotFound) {
 			v.warn(err.Error())
@@ -166,6 +194,18 @@ func (v *Viewer) Stored(ctx context.Context, s *store.Store, ref wire.Ref, next 
 		}
 	}
 	return nil
+}
+
+// inOrder sorts stored logs by the time of their last line, which puts a pod before the one that replaced it.
+// The log of a pod that is still there comes after those that have gone, so that the rest of it can follow.
+func inOrder(logs []store.Log, next Sources) []store.Log {
+	place := func(log store.Log) int {
+		return slices.IndexFunc(next.Pods, func(pod *corev1.Pod) bool { return pod.Name == log.Container.Pod })
+	}
+	slices.SortStableFunc(logs, func(a, b store.Log) int {
+		return cmp.Or(cmp.Compare(place(a), place(b)), strings.Compare(a.Cursor, b.Cursor))
+	})
+	return logs
 }
 
 // Tails shows what a status's tails add to what has been shown. The Viewer must have been closed.

@@ -64,7 +64,7 @@ func TestViewerFollowsThroughBrokenStreams(t *testing.T) {
 	main := node.start("p").print(numbered(1, 50))
 	main.breaks = []int{200, 0, 1500}
 	v := node.view(t, ViewOptions{Lines: new(int64(10))})
-	v.Follow("ml", sources(main))
+	v.Follow(t.Context(), "ml", sources(main))
 	eventually(t, func(t *assert.CollectT) { assert.Equal(t, numbered(41, 50), v.text()) })
 
 	main.print(numbered(51, 100)).exit(0)
@@ -130,4 +130,34 @@ func TestViewerTailsAddOnlyWhatWasNotShown(t *testing.T) {
 			assert.Equal(t, c.warns, len(v.warnings) > 0)
 		})
 	}
+}
+
+func TestViewerShowsAPodBeforeTheOneThatReplacedIt(t *testing.T) {
+	t.Parallel()
+	node := newKubelet(t)
+	earlier := node.start("z").print(numbered(1, 5000)).exit(143)
+	later := node.start("a").print("resumed\n")
+	bucket := openStore(t, t.TempDir())
+	mustSave(t, node.keeper(t, bucket), sources(earlier, later))
+	want := numbered(1, 5000) + "resumed\n"
+
+	for name, show := range map[string]func(v *viewing){
+		"from the store":  func(v *viewing) { require.NoError(t, v.Stored(t.Context(), bucket, ref, Sources{})) },
+		"while following": func(v *viewing) { v.Follow(t.Context(), "ml", sources(earlier, later)) },
+	} {
+		v := node.view(t, ViewOptions{Prefix: new(false)})
+		show(v)
+		eventually(t, func(c *assert.CollectT) { assert.Len(c, v.text(), len(want)) })
+		assert.Equal(t, len(want)-len("resumed\n"), strings.Index(v.text(), "resumed"), name)
+	}
+}
+
+func TestATerminalShowsAProgressBarBeforeItsLineEnds(t *testing.T) {
+	var out strings.Builder
+	p := &printer{screen: &screen{w: &out, prefix: true, terminal: true}, container: wire.Container{Pod: "p", Name: "c"}}
+
+	_, err := p.Write([]byte("1%\r2%\r3"))
+
+	require.NoError(t, err)
+	assert.Equal(t, "[p/c] 1%\r[p/c] 2%", out.String())
 }

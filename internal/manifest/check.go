@@ -20,7 +20,7 @@ import (
 func (m *Manifest) admit(doc *document.Document) (t object.Type, admitted bool) {
 	r := m.report
 	apiVersion := doc.At("apiVersion")
-	t, err := all.Creatable(doc.Kind)
+	t, err := all.Writable(doc.Kind)
 	known := err == nil
 	creatable := known && apiVersion.Text() == t.APIVersion() && !isWorkload(doc)
 	intended := intendedKind(doc.Kind)
@@ -75,6 +75,7 @@ func (m *Manifest) checkWorkload(doc *document.Document) {
 			r.Refuse(!name.Exists(), name, "is required")
 		}
 	}
+	warnOfMillibytes(doc, r)
 	if suspend := doc.At(k.Info().Suspend...); suspend.IsTrue() && !kind.NamesQueue(doc, m.spec) {
 		r.Warn(suspend, "is true and no queue is named, so the run stays Queued until something resumes it; remove the field, or add the label %s", diagnose.QueueLabel)
 	}

@@ -3,6 +3,7 @@ package manifest
 import (
 	"slices"
 
+	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/document"
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/kind/job"
@@ -23,6 +24,8 @@ type Overrides struct {
 	Command       []string
 	Nodes         int64
 	MainContainer string
+	Queue         string
+	kind.PodSettings
 }
 
 // Edit decodes a file and applies overrides. With none it keeps the text, and so its line numbers.
@@ -30,7 +33,7 @@ type Overrides struct {
 func Edit(data []byte, source string, o Overrides) (run.Manifest, error) {
 	r := document.NewReport(source)
 	text, err := document.DecodeText(data, r.Source)
-	changesWorkload := o.Image != "" || len(o.Command) > 0 || o.Nodes > 0
+	changesWorkload := o.Image != "" || len(o.Command) > 0 || o.Nodes > 0 || o.Queue != "" || o.ChangesPods()
 	if err != nil || o.Workload == "" && !changesWorkload {
 		return run.Manifest(text), err
 	}
@@ -56,8 +59,11 @@ func Edit(data []byte, source string, o Overrides) (run.Manifest, error) {
 	workload := chosen[0]
 	if changesWorkload {
 		workload = asWorkload(workload, r)
-		override := kind.Override{Image: o.Image, Command: o.Command, Nodes: o.Nodes, MainContainer: o.MainContainer}
+		override := kind.Override{Image: o.Image, Command: o.Command, Nodes: o.Nodes, MainContainer: o.MainContainer, Queue: o.Queue, PodSettings: o.PodSettings}
 		workloadKindOf(workload).Override(workload, override, r)
+		if o.Queue != "" {
+			workload.At("metadata", "labels", diagnose.QueueLabel).Set(o.Queue)
+		}
 	}
 	if err := r.Err(); err != nil {
 		return "", err

@@ -36,6 +36,18 @@ func growMemory(t kind.Template, grown map[string]int64) {
 	}
 }
 
+// warnOfMillibytes finds each amount of memory that was most likely meant in Mi.
+func warnOfMillibytes(workload *document.Document, r *document.Report) {
+	workload.At("spec").Walk(func(f document.Field) bool {
+		if f.Key == "memory" && (f.Parent.Key == "requests" || f.Parent.Key == "limits") {
+			if err := quantity.CheckMillibytes(f.Text()); err != nil {
+				r.Warn(f, "%v", err)
+			}
+		}
+		return true
+	})
+}
+
 // raise adds to an amount of memory, if there is one.
 func raise(amount document.Field, bytes int64) {
 	if old := memoryOf(amount); old > 0 && bytes > 0 {

@@ -41,25 +41,9 @@ func setEnv(env document.Field, variables map[string]string) {
 }
 
 func (r *rendering) mountResults(t kind.Template) {
-	// The kubelet can hang on a pod that has two volumes for one claim, so use the one there is.
-	volumes := t.At("spec", "volumes")
-	volume := resultsVolume
-	if i := slices.IndexFunc(volumes.Items(), func(v document.Field) bool {
-		claim := v.At("persistentVolumeClaim")
-		return claim.At("claimName").Text() == r.Spec.Results.PVC && !claim.At("readOnly").IsTrue()
-	}); i >= 0 {
-		volume = volumes.Items()[i].At("name").Text()
-	} else {
-		volumes.PutNamed(map[string]any{"name": volume, "persistentVolumeClaim": map[string]any{"claimName": r.Spec.Results.PVC}})
-	}
+	volume := t.VolumeFor(r.Spec.Results.PVC, resultsVolume)
 	folder := ids.ResultsFolder(r.Spec, r.Ref.RunID)
 	for _, container := range t.Containers() {
-		list := []any{map[string]any{"name": volume, "mountPath": resultsMount, "subPath": folder}}
-		for _, mount := range container.At("volumeMounts").Items() {
-			if mount.At("mountPath").Text() != resultsMount {
-				list = append(list, mount.Value())
-			}
-		}
-		container.At("volumeMounts").Set(list)
+		kind.PutMount(container, map[string]any{"name": volume, "mountPath": resultsMount, "subPath": folder})
 	}
 }

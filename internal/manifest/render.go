@@ -89,6 +89,7 @@ func (m *Manifest) Render(a Attempt) (*Objects, error) {
 	for _, t := range r.Templates {
 		r.adaptPod(t)
 	}
+	r.addWorkdir()
 	r.mark()
 	return r.objects(m.kind)
 }
@@ -117,6 +118,7 @@ func (m *Manifest) newRendering(a Attempt) *rendering {
 		names:            m.kind.Names(workload),
 		writtenNamespace: m.namespace,
 	}
+	r.WholeTemplates = r.Templates
 	r.GrowsMemory = len(a.Memory) > 0
 	if a.Basis != nil {
 		r.Basis = document.New(a.Basis)

@@ -24,8 +24,8 @@ const (
 func checkInputSize(spec run.Spec) error {
 	spec.Retry = run.Retry{} // it is small, and may hold a factor that JSON cannot
 	if size := len(plainjson.MustMarshal(spec)); size > maxInputBytes {
-		return fmt.Errorf("the manifest and the settings are %d bytes as JSON, where a quote or a line break takes two, "+
-			"and the limit is 1.5 MiB; move large data to a ConfigMap or a volume", size)
+		return fmt.Errorf("the manifest, the settings and any workdir are %d bytes as JSON, where a quote or a line break takes two, "+
+			"and the limit is 1.5 MiB; send large files with --workdir, or keep them on a volume", size)
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ const Patience = 24 * time.Hour
 // Of returns the notifications that a run has asked for at an event: at most one for each target.
 func Of(status run.Status, event run.Event) (all []wire.Notification) {
 	status.LogTail = nil
+	status.Events = nil
 	occurrence := ""
 	if event == run.EventRetrying || event == run.EventStalled {
 		occurrence = strconv.Itoa(len(status.Attempts))

@@ -3,7 +3,9 @@ package quantity
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -19,4 +21,20 @@ func Parse(text string) (resource.Quantity, error) {
 		return resource.Quantity{}, errors.New("it has too many digits")
 	}
 	return resource.ParseQuantity(text)
+}
+
+// CheckMillibytes explains an amount of memory such as 512m. It passes a large one, which is how Kubernetes itself writes 1.2Gi.
+func CheckMillibytes(text string) error {
+	const mebibyte = 1 << 20
+	number, inThousandths := strings.CutSuffix(text, "m")
+	amount, err := Parse(text)
+	if !inThousandths || err != nil || amount.Sign() <= 0 || amount.CmpInt64(mebibyte) >= 0 {
+		return nil
+	}
+	bytes := amount.AsApproximateFloat64()
+	meaning := fmt.Sprintf("%.4g bytes", bytes)
+	if bytes > 0.45 && bytes < 0.55 {
+		meaning = "half a byte"
+	}
+	return fmt.Errorf("%s means %s, because m is a thousandth; write %sMi", text, meaning, number)
 }

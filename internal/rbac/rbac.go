@@ -69,6 +69,10 @@ func Common() []Feature {
 			},
 		},
 		{
+			Name: "workdirs", Switch: "workdir", Loss: "--workdir does not work",
+			Rules: []Rule{Allow(Manage, "", "configmaps"), Allow("get create", "", "pods/exec")},
+		},
+		{
 			Name: "Secrets", Switch: "secrets", Loss: "the Secret policy and inline Secrets do not work",
 			Rules: []Rule{Allow(Manage, "", "secrets")},
 		},

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -15,10 +14,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/remotecommand"
-	"k8s.io/client-go/util/exec"
-	"k8s.io/streaming/pkg/httpstream"
+
+	"github.com/runtender/runtender/internal/remote"
 )
 
 const (
@@ -130,13 +128,10 @@ func startFailure(pod *corev1.Pod) error {
 func (h helper) run(ctx context.Context, script string, stdout io.Writer) error {
 	folder := path.Join("/", h.Path)
 	script = fmt.Sprintf(`cd "$1" || exit %d; %s`, exitNoFolder, script)
-	executor, err := h.executor("sh", "-c", script, "sh", mountPath+folder)
-	if err != nil {
-		return fmt.Errorf("connect to the helper pod: %w", err)
-	}
-	var stderr firstBytes
-	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: stdout, Stderr: &stderr})
-	exit, exited := errors.AsType[exec.CodeExitError](err)
+	container := remote.Container{Client: h.Client, Config: h.Config, Namespace: h.Namespace, Pod: h.name, Name: containerName}
+	var stderr remote.FirstBytes
+	err := container.Exec(ctx, []string{"sh", "-c", script, "sh", mountPath + folder}, remotecommand.StreamOptions{Stdout: stdout, Stderr: &stderr})
+	code, exited := remote.ExitCode(err)
 	if !exited {
 		if err != nil {
 			return fmt.Errorf("run a command in the helper pod: %w", err)
@@ -147,29 +142,12 @@ func (h helper) run(ctx context.Context, script string, stdout io.Writer) error 
 	switch {
 	case strings.Contains(string(stderr), "Permission denied"):
 		err = fmt.Errorf("%w: %s", ErrUnreadable, said)
-	case exit.Code == exitNoFolder:
+	case code == exitNoFolder:
 		err = ErrNoFolder
 	default:
 		err = fmt.Errorf("%w: %s", err, said)
 	}
 	return fmt.Errorf("read %s:%s: %w", h.Claim, folder, err)
-}
-
-// executor speaks WebSocket, or SPDY to a server or proxy that does not, as kubectl does.
-func (h helper) executor(command ...string) (remotecommand.Executor, error) {
-	url := h.Client.CoreV1().RESTClient().Post().Namespace(h.Namespace).Resource("pods").Name(h.name).SubResource("exec").
-		VersionedParams(&corev1.PodExecOptions{Container: containerName, Command: command, Stdout: true, Stderr: true}, scheme.ParameterCodec).URL()
-	websocket, err := remotecommand.NewWebSocketExecutor(h.Config, http.MethodGet, url.String())
-	if err != nil {
-		return nil, err
-	}
-	spdy, err := remotecommand.NewSPDYExecutor(h.Config, http.MethodPost, url)
-	if err != nil {
-		return nil, err
-	}
-	return remotecommand.NewFallbackExecutor(websocket, spdy, func(err error) bool {
-		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
-	})
 }
 
 // remove deletes the pod, even if the context has ended.
@@ -181,13 +159,4 @@ func (h helper) remove(ctx context.Context) error {
 		return fmt.Errorf("remove the helper pod %s, which will stop by itself: %w", h.name, err)
 	}
 	return nil
-}
-
-// firstBytes keeps the start of what is written to it.
-type firstBytes []byte
-
-func (b *firstBytes) Write(p []byte) (int, error) {
-	const limit = 4 << 10
-	*b = append(*b, p[:min(len(p), limit-len(*b))]...)
-	return len(p), nil
 }

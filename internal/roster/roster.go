@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
@@ -25,6 +26,8 @@ type Roster struct {
 	Client    client.Client
 	Namespace string
 	TaskQueue string
+	// Serves goes into the entries that are signed.
+	Serves []string
 }
 
 // Entry is what one replica last said.
@@ -33,17 +36,19 @@ type Entry struct {
 	// At is by Temporal's clock.
 	At   time.Time
 	Runs Set
+	// Serves names the replica's Kubernetes namespaces. An empty name stands for all.
+	Serves []string
 }
 
 func (r Roster) workflowID() string { return "runtender-roster-" + r.TaskQueue }
 
-// Sign writes a replica's entry. It holds only digests, so it does not go through the client's codec.
+// Sign writes a replica's entry. It holds only digests and the names of namespaces, so it does not go through the client's codec.
 func (r Roster) Sign(ctx context.Context, replica string, runs Set) error {
 	ctx, cancel := context.WithTimeout(ctx, lapse)
 	defer cancel()
-	entry := &commonpb.Payload{Metadata: map[string][]byte{converter.MetadataEncoding: []byte(converter.MetadataEncodingBinary)}, Data: runs.encode()}
+	entry := []*commonpb.Payload{asPayload(runs.encode()), asPayload([]byte(strings.Join(r.Serves, ",")))}
 	_, err := r.Client.WorkflowService().RecordActivityTaskHeartbeatById(ctx, &workflowservice.RecordActivityTaskHeartbeatByIdRequest{
-		Namespace: r.Namespace, WorkflowId: r.workflowID(), ActivityId: replica, Details: &commonpb.Payloads{Payloads: []*commonpb.Payload{entry}},
+		Namespace: r.Namespace, WorkflowId: r.workflowID(), ActivityId: replica, Details: &commonpb.Payloads{Payloads: entry},
 	})
 	if executions.IsNotFound(err) {
 		options := client.StartWorkflowOptions{TaskQueue: r.TaskQueue}
@@ -55,6 +60,10 @@ func (r Roster) Sign(ctx context.Context, replica string, runs Set) error {
 		return fmt.Errorf("sign the roster: %w", err)
 	}
 	return nil
+}
+
+func asPayload(data []byte) *commonpb.Payload {
+	return &commonpb.Payload{Metadata: map[string][]byte{converter.MetadataEncoding: []byte(converter.MetadataEncodingBinary)}, Data: data}
 }
 
 // Leave removes a replica's entry, so that the others need not wait for it to lapse.
@@ -79,7 +88,11 @@ func (r Roster) Read(ctx context.Context) ([]Entry, error) {
 	var entries []Entry
 	for _, pending := range described.GetPendingActivities() {
 		if details := pending.GetHeartbeatDetails().GetPayloads(); len(details) > 0 {
-			entries = append(entries, Entry{Replica: pending.GetActivityId(), At: pending.GetLastHeartbeatTime().AsTime(), Runs: decode(details[0].GetData())})
+			entry := Entry{Replica: pending.GetActivityId(), At: pending.GetLastHeartbeatTime().AsTime(), Runs: decode(details[0].GetData())}
+			if len(details) > 1 {
+				entry.Serves = strings.Split(string(details[1].GetData()), ",")
+			}
+			entries = append(entries, entry)
 		}
 	}
 	return entries, nil

@@ -69,6 +69,9 @@ func (b *Builder) Accepted(spec run.Spec) {
 	s.ItemOf = spec.ItemOf
 	s.Notify = spec.Notify
 	s.Concurrency = spec.Concurrency
+	if spec.Workdir != nil {
+		s.Workdir = spec.Workdir.WorkdirVersion
+	}
 	if spec.Timeouts.Run != nil {
 		s.RunTimeout = *spec.Timeouts.Run
 	}
@@ -197,6 +200,7 @@ func (b *Builder) Captured(evidence wire.Evidence, blamed wire.Container) {
 	s := &b.status
 	s.LogTail = clip.Tails(evidence.Tails, s.LogTail)
 	s.Logs = cmp.Or(evidence.Logs, s.Logs)
+	s.Events = EventsToKeep(s.Events, evidence.Events)
 	at := slices.IndexFunc(s.LogTail, func(t run.LogTail) bool { return t.Pod == blamed.Pod && t.Container == blamed.Name })
 	if at > 0 {
 		s.LogTail = clip.Tails(s.LogTail[at:at+1], s.LogTail)

@@ -51,10 +51,11 @@ func WithEvidence(status run.Status, evidence wire.Evidence) run.Status {
 	return b.status
 }
 
-// Brief returns a status less its logs, its output and the details of its attempts. That is what
+// Brief returns a status less its logs, its events, its output and the details of its attempts. That is what
 // the memo holds: every list of workflows carries it, and Temporal warns of one over 2 KiB.
 func Brief(status run.Status) run.Status {
 	status.LogTail = nil
+	status.Events = nil
 	status.Output = ""
 	status.Attempts = slices.Clone(status.Attempts)
 	for i := range status.Attempts {

@@ -30,6 +30,7 @@ func Merge(first, second run.Status) run.Status {
 	}
 	merged.Output = cmp.Or(first.Output, second.Output)
 	merged.Logs = cmp.Or(first.Logs, second.Logs)
+	merged.Events = EventsToKeep(first.Events, second.Events)
 	merged.LogTail = clip.Tails(second.LogTail, first.LogTail)
 	if lastAttempt(first).Message == "" { // it came from the memo
 		merged.Attempts = second.Attempts

@@ -10,6 +10,13 @@ var inputFields = map[string]string{
 	"literalEnv": "Like env, and wins over it, but nothing in its values is expanded or rewritten.",
 	"labels":     "Labels added to every object and pod template.",
 
+	"workdir":          "A snapshot of a folder, in which the main container of every pod starts.",
+	"workdir.digest":   `"sha256:" and the hash of the archive.`,
+	"workdir.commit":   "The git commit that was checked out in the folder.",
+	"workdir.modified": "True if the folder differed from that commit.",
+	"workdir.archive":  "The folder as a gzipped tar file of at most 500 KiB, in base64. Leave it out if the worker's store has it.",
+	"workdir.image":    "The image of the init container that unpacks it. Default: busybox:1.36.",
+
 	"timeouts":          `Bounds on the stages of the run, as durations such as "90s". "0" turns one off.`,
 	"timeouts.queue":    "The total time queued. Default: off.",
 	"timeouts.start":    "The time from leaving the queue to running. Restarts after each requeue. Default: 30m.",
@@ -127,6 +134,19 @@ var statusFields = map[string]string{
 	"logTail.text":      "The end of its log. Escape it before you show it.",
 	"logTail.truncated": "True when the log holds more than text.",
 	"logs":              "Where the store has the whole logs.",
+
+	"events":         "The latest 20 warnings that the cluster gave about the objects of attempts that failed.",
+	"events.at":      "When it last happened.",
+	"events.type":    "Normal or Warning.",
+	"events.reason":  "The cluster's word for it.",
+	"events.object":  "The kind and the name of the object.",
+	"events.message": "The cluster's text. Escape it before you show it.",
+	"events.count":   "How often it has happened.",
+
+	"workdir":          "The snapshot of a folder that the pods started in.",
+	"workdir.digest":   `"sha256:" and the hash of its archive.`,
+	"workdir.commit":   "The git commit that was checked out in the folder.",
+	"workdir.modified": "True if the folder differed from that commit.",
 
 	"results":      "Where the run's files are.",
 	"results.pvc":  "The PersistentVolumeClaim that holds them.",

@@ -58,6 +58,7 @@ func options() *jsonschema.ForOptions {
 		reflect.TypeFor[run.Duration]():  {Type: "string", Pattern: `^\+?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`},
 		reflect.TypeFor[run.ExitCodes](): {Types: []string{"array", "string", "integer"}, Items: &jsonschema.Schema{Types: []string{"integer", "string"}}},
 		reflect.TypeFor[run.Event]():     oneOf(run.EventFinished, run.EventFailed, run.EventRetrying, run.EventStalled, run.EventStarted),
+		reflect.TypeFor[[]byte]():        {Type: "string", ContentEncoding: "base64"},
 		reflect.TypeFor[time.Time]():     {Type: "string", Format: "date-time"},
 		reflect.TypeFor[run.Cleanup]():   oneOf(run.CleanupAuto, run.CleanupAlways, run.CleanupNever),
 		reflect.TypeFor[run.Phase]():     oneOf(run.Pending, run.Queued, run.Starting, run.Running, run.Succeeded, run.Failed, run.Canceled),

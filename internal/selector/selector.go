@@ -68,3 +68,8 @@ func Best[T any](selector, namespace string, candidates []T, statusOf func(T) ru
 	slices.SortStableFunc(best, func(a, b T) int { return statusOf(b).CreatedAt.Compare(statusOf(a).CreatedAt) })
 	return best
 }
+
+// InSweep reports whether a run is an item of the sweep with this ID or workflow ID. Every run passes an empty one.
+func InSweep(s run.Status, sweep string) bool {
+	return sweep == "" || s.ItemOf != nil && (s.ItemOf.ID == sweep || s.ItemOf.WorkflowID == sweep)
+}

@@ -24,13 +24,17 @@ type page struct {
 
 // list visits the objects under a prefix that ends in a slash. Those directly under it come in order.
 func (s *Store) list(ctx context.Context, prefix string, visit visitor) error {
+	return s.listObjects(ctx, prefix, func(object *blob.ListObject) bool { return visit(object.Key, object.Size) })
+}
+
+func (s *Store) listObjects(ctx context.Context, prefix string, visit func(*blob.ListObject) bool) error {
 	for token := blob.FirstPageToken; len(token) > 0; {
 		p, err := s.page(ctx, prefix, token)
 		if err != nil {
 			return err
 		}
 		for _, object := range p.objects {
-			if !visit(object.Key, object.Size) {
+			if !visit(object) {
 				return nil
 			}
 		}
@@ -60,7 +64,7 @@ func walk(ctx context.Context, folder fs.FS, root string) (page, error) {
 		if err == nil && !entry.IsDir() {
 			var info fs.FileInfo
 			if info, err = entry.Info(); err == nil {
-				all.objects = append(all.objects, &blob.ListObject{Key: key, Size: info.Size()})
+				all.objects = append(all.objects, &blob.ListObject{Key: key, Size: info.Size(), ModTime: info.ModTime()})
 			}
 		}
 		if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG) {

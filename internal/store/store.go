@@ -1,6 +1,8 @@
 // Package store keeps the records and whole logs of runs in a folder or a bucket:
 //
 //	records/<run ID>/<owner>.json
+//	records/<run ID>/<owner>.input
+//	workdirs/<digest>.tar.gz
 //	index/<digest of a name>/<age>_<run ID>_<owner>
 //	logs/<run ID>/<owner>/<attempt>/<pod>/<container>/<offset>_<cursor>.log
 //
@@ -84,13 +86,17 @@ func (s *Store) Check(ctx context.Context) error {
 }
 
 func (s *Store) put(ctx context.Context, key string, data []byte) error {
+	return s.putAs(ctx, "text/plain; charset=utf-8", key, data)
+}
+
+func (s *Store) putAs(ctx context.Context, contentType, key string, data []byte) error {
 	// Only a write makes the folder, so that a reader's typing error leaves nothing behind.
 	if s.address.folder != "" {
 		if _, err := bounded(ctx, 0, func(context.Context) (none, error) { return none{}, os.MkdirAll(s.address.folder, folderMode) }); err != nil {
 			return s.fail("write to", err)
 		}
 	}
-	options := &blob.WriterOptions{ContentType: "text/plain; charset=utf-8"}
+	options := &blob.WriterOptions{ContentType: contentType}
 	if s.address.driver.Scheme == "gs" {
 		options.BufferSize = len(data) + 1 // or else it takes 16 MiB for each write
 	}
@@ -135,11 +141,24 @@ func (s *Store) putChecked(ctx context.Context, key string, data []byte) error {
 func (s *Store) get(ctx context.Context, key string, size int64) ([]byte, error) {
 	return request(ctx, s, "read from", size, func(ctx context.Context, b *blob.Bucket) ([]byte, error) {
 		data, err := b.ReadAll(ctx, key)
-		if gcerrors.Code(err) == gcerrors.NotFound {
-			return nil, fmt.Errorf("%s is %w", key, ErrNotFound)
-		}
-		return data, err
+		return data, orNotFound(key, err)
 	})
+}
+
+// find returns nil if an object exists.
+func (s *Store) find(ctx context.Context, key string) error {
+	_, err := request(ctx, s, "read from", 0, func(ctx context.Context, b *blob.Bucket) (none, error) {
+		_, err := b.Attributes(ctx, key)
+		return none{}, orNotFound(key, err)
+	})
+	return err
+}
+
+func orNotFound(key string, err error) error {
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return fmt.Errorf("%s is %w", key, ErrNotFound)
+	}
+	return err
 }
 
 func (s *Store) connect(ctx context.Context) (*blob.Bucket, error) {

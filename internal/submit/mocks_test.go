@@ -85,3 +85,41 @@ func (mr *MockClusterMockRecorder) Patch(ctx, target, patch any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Patch", reflect.TypeOf((*MockCluster)(nil).Patch), ctx, target, patch)
 }
+
+// MockWorkdirs is a mock of Workdirs interface.
+type MockWorkdirs struct {
+	ctrl     *gomock.Controller
+	recorder *MockWorkdirsMockRecorder
+	isgomock struct{}
+}
+
+// MockWorkdirsMockRecorder is the mock recorder for MockWorkdirs.
+type MockWorkdirsMockRecorder struct {
+	mock *MockWorkdirs
+}
+
+// NewMockWorkdirs creates a new mock instance.
+func NewMockWorkdirs(ctrl *gomock.Controller) *MockWorkdirs {
+	mock := &MockWorkdirs{ctrl: ctrl}
+	mock.recorder = &MockWorkdirsMockRecorder{mock}
+	return mock
+}
+
+// EXPECT returns an object that allows the caller to indicate expected use.
+func (m *MockWorkdirs) EXPECT() *MockWorkdirsMockRecorder {
+	return m.recorder
+}
+
+// Missing mocks base method.
+func (m *MockWorkdirs) Missing(ctx context.Context, digest string) error {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "Missing", ctx, digest)
+	ret0, _ := ret[0].(error)
+	return ret0
+}
+
+// Missing indicates an expected call of Missing.
+func (mr *MockWorkdirsMockRecorder) Missing(ctx, digest any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Missing", reflect.TypeOf((*MockWorkdirs)(nil).Missing), ctx, digest)
+}

@@ -26,7 +26,7 @@ func classify(body *unstructured.Unstructured, stranger *object.Meta, err error)
 			Message: fmt.Sprintf("%s in namespace %s exists already, and is not this run's", who, body.GetNamespace()),
 		}
 	}
-	if !definite(err) {
+	if !definite(err) || cameTooEarly(body, err) {
 		return run.Pending, diagnose.Unanswered(err)
 	}
 	answer := answerIn(err)
@@ -60,6 +60,12 @@ func classify(body *unstructured.Unstructured, stranger *object.Meta, err error)
 func definite(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
 		apierrors.IsRequestEntityTooLargeError(err) || diagnose.DeniedByAdmission(answerIn(err))
+}
+
+// cameTooEarly reports whether a workload was refused for want of an object that this try has just read or made.
+func cameTooEarly(body *unstructured.Unstructured, refusal error) bool {
+	k, err := all.Named(body.GetKind())
+	return err == nil && k.Info().TooEarly != "" && strings.Contains(answerIn(refusal), k.Info().TooEarly)
 }
 
 // answerIn returns the API server's own words, if they are in err.

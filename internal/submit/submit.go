@@ -26,11 +26,17 @@ type Cluster interface {
 	Patch(ctx context.Context, target object.Meta, patch object.Patch) error
 }
 
+// Workdirs is what submitting needs of a [delivery.Sender].
+type Workdirs interface {
+	Missing(ctx context.Context, digest string) error
+}
+
 // Submitter creates attempts in one cluster.
 type Submitter struct {
-	Cluster Cluster
-	Scope   Scope
-	Log     *slog.Logger
+	Cluster  Cluster
+	Workdirs Workdirs
+	Scope    Scope
+	Log      *slog.Logger
 }
 
 // Submit renders an attempt with the given annotations, and creates or adopts its objects.
@@ -42,6 +48,7 @@ func (s *Submitter) Submit(ctx context.Context, in wire.SubmitInput, annotations
 		try.Report.Phase = run.Pending
 		try.lookForWorkload(ctx)
 	case in.Reset && !try.mayCreateAfterReset(ctx):
+	case !try.hasWorkdir(ctx):
 	case try.secretsAllowed(ctx):
 		try.Absent = false // the create may go through unseen
 		try.create(ctx)
@@ -69,6 +76,21 @@ func (s *submission) refuse(cause wire.Cause) {
 	s.Report.Phase = run.Failed
 	s.Report.Cause = cause
 	s.Absent = true
+}
+
+// hasWorkdir ends a run whose pods would wait for a folder that this worker cannot send. An earlier try may have got further.
+func (s *submission) hasWorkdir(ctx context.Context) bool {
+	if s.Ref.Workdir == "" {
+		return true
+	}
+	err := s.Workdirs.Missing(ctx, s.Ref.Workdir)
+	if err == nil {
+		return true
+	}
+	s.Report.Phase = run.Failed
+	s.Report.Cause = wire.Cause{Reason: run.ReasonRejected, Message: "the workdir cannot be sent to the pods: " + err.Error(), Hint: diagnose.HintWorkdirMissing}
+	s.lookForWorkload(ctx)
+	return false
 }
 
 func (s *submission) secretsAllowed(ctx context.Context) bool {

@@ -112,7 +112,9 @@ func (a *attempt) judge(ctx context.Context, r object.Reader) (kind.Observation,
 	if err != nil {
 		return seen, diagnose.Judgement{}, err
 	}
+	lookAgainAt := a.sendWorkdir(&seen)
 	judged := diagnose.Judge(seen.Reading, a.report, a.limits, a.now())
+	judged.Due = diagnose.Earliest(judged.Due, lookAgainAt)
 	if !a.OwnedSecrets || judged.Phase.Final() {
 		return seen, judged, nil
 	}
@@ -143,6 +145,7 @@ func (a *attempt) verdict(ctx context.Context) (wire.AwaitResult, error) {
 		return wire.AwaitResult{}, ctx.Err()
 	}
 	evidence.Tails = clip.Tails(evidence.Tails, a.savedTails)
+	evidence.Events = a.warningEvents(quick)
 	evidence.NeedsStore = a.HasStore
 	if evidence.NeedsTail {
 		evidence.Warnings = nil // Capture tries again, and warns if it must

@@ -10,6 +10,7 @@ import (
 	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/runstatus"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 )
@@ -37,6 +38,15 @@ func (a *attempt) lookBehindFailure(ctx context.Context) {
 			a.report.Cause = diagnose.WithMemoryCeiling(cause, culprit, ranges)
 		}
 	}
+}
+
+// warningEvents returns what the watch has of them, if the attempt has failed.
+func (a *attempt) warningEvents(ctx context.Context) []run.ClusterEvent {
+	if a.report.Phase != run.Failed {
+		return nil
+	}
+	events, _ := kind.Warnings.List(ctx, a.view, a.ref.Namespace, object.Everything)
+	return runstatus.EventsToKeep(diagnose.EventsOf(a.ref.Name, events))
 }
 
 // culprit returns the pod that the verdict blames, or nil if there is none or it is long gone.

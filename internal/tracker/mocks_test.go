@@ -14,11 +14,13 @@ import (
 	reflect "reflect"
 	regexp "regexp"
 
+	diagnose "github.com/runtender/runtender/internal/diagnose"
 	logs "github.com/runtender/runtender/internal/logs"
 	object "github.com/runtender/runtender/internal/object"
 	wire "github.com/runtender/runtender/internal/wire"
 	run "github.com/runtender/runtender/run"
 	gomock "go.uber.org/mock/gomock"
+	v1 "k8s.io/api/core/v1"
 )
 
 // MockCluster is a mock of Cluster interface.
@@ -204,4 +206,42 @@ func (m *MockLogs) Tail(ctx context.Context, ref wire.Ref, sources logs.Sources)
 func (mr *MockLogsMockRecorder) Tail(ctx, ref, sources any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Tail", reflect.TypeOf((*MockLogs)(nil).Tail), ctx, ref, sources)
+}
+
+// MockWorkdirs is a mock of Workdirs interface.
+type MockWorkdirs struct {
+	ctrl     *gomock.Controller
+	recorder *MockWorkdirsMockRecorder
+	isgomock struct{}
+}
+
+// MockWorkdirsMockRecorder is the mock recorder for MockWorkdirs.
+type MockWorkdirsMockRecorder struct {
+	mock *MockWorkdirs
+}
+
+// NewMockWorkdirs creates a new mock instance.
+func NewMockWorkdirs(ctrl *gomock.Controller) *MockWorkdirs {
+	mock := &MockWorkdirs{ctrl: ctrl}
+	mock.recorder = &MockWorkdirsMockRecorder{mock}
+	return mock
+}
+
+// EXPECT returns an object that allows the caller to indicate expected use.
+func (m *MockWorkdirs) EXPECT() *MockWorkdirsMockRecorder {
+	return m.recorder
+}
+
+// Send mocks base method.
+func (m *MockWorkdirs) Send(pod *v1.Pod, digest string) *diagnose.Undelivered {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "Send", pod, digest)
+	ret0, _ := ret[0].(*diagnose.Undelivered)
+	return ret0
+}
+
+// Send indicates an expected call of Send.
+func (mr *MockWorkdirsMockRecorder) Send(pod, digest any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Send", reflect.TypeOf((*MockWorkdirs)(nil).Send), pod, digest)
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 
 	"github.com/runtender/runtender/internal/diagnose"
@@ -37,12 +38,18 @@ type Logs interface {
 	Forget(ref wire.Ref)
 }
 
+// Workdirs is what tracking needs of a [delivery.Sender].
+type Workdirs interface {
+	Send(pod *corev1.Pod, digest string) *diagnose.Undelivered
+}
+
 // Tracker follows the attempts of one worker.
 type Tracker struct {
-	Cluster Cluster
-	Logs    Logs
-	Clock   clock.Clock
-	Metrics *metrics.Metrics
+	Cluster  Cluster
+	Logs     Logs
+	Workdirs Workdirs
+	Clock    clock.Clock
+	Metrics  *metrics.Metrics
 	// OwnedSecrets turns the Secret policy on.
 	OwnedSecrets bool
 	// HasStore is true if a verdict leaves whole logs to be stored.

@@ -80,11 +80,13 @@ type AwaitResult struct {
 	Instead int `json:"instead,omitempty"`
 }
 
-// Evidence is what is saved of an attempt's logs.
+// Evidence is what is saved of an attempt's logs and events.
 type Evidence struct {
 	Tails    []run.LogTail `json:"tails,omitempty"`
 	Logs     string        `json:"logs,omitempty"`
 	Warnings []string      `json:"warnings,omitempty"`
+	// Events come with a failure.
+	Events []run.ClusterEvent `json:"events,omitempty"`
 	// NeedsTail and NeedsStore leave work for Capture.
 	NeedsTail  bool `json:"needsTail,omitempty"`
 	NeedsStore bool `json:"needsStore,omitempty"`
@@ -147,6 +149,8 @@ type TeardownResult struct {
 type RecordInput struct {
 	Lease
 	Status run.Status `json:"status"`
+	// Spec reaches only a local activity, which cannot ask its workflow for it.
+	Spec *run.Spec `json:"-"`
 }
 
 // Notification is one event for one target.

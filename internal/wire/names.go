@@ -88,3 +88,6 @@ const (
 
 // Forever is the retention of an archived workload.
 const Forever = "forever"
+
+// QueryRunInput asks a run for its spec. It takes the run's owner token, since a workflow ID can be used again.
+const QueryRunInput = "runtender.input"

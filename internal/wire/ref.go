@@ -36,6 +36,8 @@ type Ref struct {
 	KeepFor run.Duration `json:"keepFor,omitempty"`
 	// Restore is a JSON merge patch that puts back the manifest's own cleanup settings.
 	Restore json.RawMessage `json:"restore,omitempty"`
+	// Workdir is the digest of an archive in the store, which the worker must send to each pod.
+	Workdir string `json:"workdir,omitempty"`
 	// Secrets are those that the Secret policy must go on allowing.
 	Secrets []string `json:"secrets,omitempty"`
 }

@@ -67,7 +67,11 @@ func Census(ctx context.Context, r object.Reader, namespace string) ([]Trace, er
 	for _, pod := range pods {
 		c.addPod(pod)
 	}
-	for _, t := range object.Companions() {
+	companionTypes := object.Companions()
+	for _, k := range readable {
+		companionTypes = append(companionTypes, k.Info().Companions...)
+	}
+	for _, t := range companionTypes {
 		companions, _ := c.list(ctx, object.Source[metav1.PartialObjectMetadata]{Type: t, Labels: run.LabelRunID})
 		for _, companion := range companions {
 			c.addCompanion(companion)

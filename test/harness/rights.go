@@ -25,6 +25,7 @@ type Rights string
 const (
 	Required   Rights = ""
 	Companions Rights = "companions"
+	Workdir    Rights = "workdir"
 	Secrets    Rights = "secrets"
 	Ray        Rights = "ray"
 	Kueue      Rights = "kueue"

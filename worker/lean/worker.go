@@ -20,11 +20,14 @@ import (
 	"go.temporal.io/sdk/interceptor"
 	sdk "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/utils/clock"
 
 	"github.com/runtender/runtender/activities"
 	"github.com/runtender/runtender/internal/closeout"
 	"github.com/runtender/runtender/internal/cluster"
+	"github.com/runtender/runtender/internal/delivery"
 	"github.com/runtender/runtender/internal/indexing"
 	"github.com/runtender/runtender/internal/items"
 	"github.com/runtender/runtender/internal/latestore"
@@ -34,6 +37,7 @@ import (
 	"github.com/runtender/runtender/internal/notification"
 	"github.com/runtender/runtender/internal/reaper"
 	"github.com/runtender/runtender/internal/registry"
+	"github.com/runtender/runtender/internal/remote"
 	"github.com/runtender/runtender/internal/roster"
 	"github.com/runtender/runtender/internal/signalorder"
 	"github.com/runtender/runtender/internal/steps"
@@ -143,7 +147,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	services := w.services(keeper)
+	services := w.services(keeper, delivery.New(ctx, w.store, w.execForWorkdir))
 	replica := w.replica(services.Watches)
 	main, await := w.workers(services, func(err error) { fail(fatalError{err}) })
 	defer func() {
@@ -179,7 +183,7 @@ func (w *Worker) Run(ctx context.Context) error {
 
 type fatalError struct{ error }
 
-func (w *Worker) services(keeper *logs.Keeper) steps.Services {
+func (w *Worker) services(keeper *logs.Keeper, workdirs *delivery.Sender) steps.Services {
 	o := w.options
 	scope := submit.Scope{
 		Namespaces: o.Namespaces, AllNamespaces: o.AllNamespaces, ServiceAccounts: o.ServiceAccounts,
@@ -191,14 +195,15 @@ func (w *Worker) services(keeper *logs.Keeper) steps.Services {
 	}
 	if w.store != nil {
 		closer.Store = w.store
+		closer.Input = w.registry.Input
 		closer.RecordLater = func(ctx context.Context, status run.Status) error {
 			return w.registry.RecordLater(ctx, o.TaskQueue, status)
 		}
 	}
 	return steps.Services{
-		Submitter: &submit.Submitter{Cluster: w.cluster, Scope: scope, Log: o.Logger},
+		Submitter: &submit.Submitter{Cluster: w.cluster, Workdirs: workdirs, Scope: scope, Log: o.Logger},
 		Tracker: &tracker.Tracker{
-			Cluster: w.cluster, Logs: keeper, Clock: clock.RealClock{}, Metrics: w.metrics,
+			Cluster: w.cluster, Logs: keeper, Workdirs: workdirs, Clock: clock.RealClock{}, Metrics: w.metrics,
 			OwnedSecrets: scope.OwnedSecrets, HasStore: w.store != nil,
 		},
 		Watches:  watch.New(w.registry, o.Logger),
@@ -209,12 +214,17 @@ func (w *Worker) services(keeper *logs.Keeper) steps.Services {
 	}
 }
 
+func (w *Worker) execForWorkdir(ctx context.Context, pod *corev1.Pod, command []string, streams remotecommand.StreamOptions) error {
+	container := remote.Container{Client: w.cluster.Typed, Config: w.options.Kubernetes, Namespace: pod.Namespace, Pod: pod.Name, Name: wire.WorkdirContainer}
+	return container.Exec(ctx, command, streams)
+}
+
 func (w *Worker) replica(watches *watch.Watches) *watch.Replica {
 	o := w.options
 	host, _ := os.Hostname() // it only helps a person to read the roster
 	return &watch.Replica{
 		Name: host + "-" + strings.ToLower(rand.Text()[:8]), TaskQueue: o.TaskQueue, Watches: watches, Metrics: w.metrics, Log: o.Logger,
-		Temporal: w.registry, Roster: roster.Roster{Client: w.temporal, Namespace: w.registry.Name(), TaskQueue: o.TaskQueue},
+		Temporal: w.registry, Roster: roster.Roster{Client: w.temporal, Namespace: w.registry.Name(), TaskQueue: o.TaskQueue, Serves: o.watched()},
 		News: func(ctx context.Context, runs map[string]bool) map[string]bool {
 			ctx, cancel := context.WithTimeout(ctx, sortingTimeout)
 			defer cancel()

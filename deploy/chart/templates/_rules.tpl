@@ -23,6 +23,15 @@
   resources: [persistentvolumeclaims, serviceaccounts]
   verbs: [get, create]
 {{- end }}
+{{- if .workdir }}
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch, create, patch, delete]
+# A folder over 500 KiB is sent to an init container of each pod.
+- apiGroups: [""]
+  resources: [pods/exec]
+  verbs: [get, create]
+{{- end }}
 {{- if .secrets }}
 - apiGroups: [""]
   resources: [secrets]
@@ -74,7 +83,7 @@
   verbs: [get, list, watch, delete]
 - apiGroups: [trainer.kubeflow.org]
   resources: [trainingruntimes]
-  verbs: [get]
+  verbs: [get, list, watch, create, patch, delete]
 {{- end }}
 {{- if .mpi }}
 - apiGroups: [kubeflow.org]

@@ -47,14 +47,26 @@ func Workloads() []object.Type {
 	return types
 }
 
-// Creatable returns the type of that name, if a run may create it.
-func Creatable(name string) (object.Type, error) {
+// Writable returns the type of that name, if a manifest may hold it.
+func Writable(name string) (object.Type, error) {
 	for _, t := range slices.Concat(Workloads(), object.Companions(), object.Shared()) {
 		if t.Kind == name {
 			return t, nil
 		}
 	}
 	return object.Type{}, fmt.Errorf("a run does not create objects of kind %q", name)
+}
+
+// Creatable returns the type of that name, if a run may create it.
+func Creatable(name string) (object.Type, error) {
+	for _, k := range Kinds() {
+		for _, t := range k.Info().Companions {
+			if t.Kind == name {
+				return t, nil
+			}
+		}
+	}
+	return Writable(name)
 }
 
 // Features returns all the rights that a worker can use: those of each kind, then the common ones.

@@ -169,6 +169,65 @@ func TestOverridesReachTheMainContainer(t *testing.T) {
 	})
 }
 
+var podSettings = kind.PodSettings{
+	Resources: map[string]string{"nvidia.com/gpu": "37"}, ServiceAccount: "robot", Mounts: []kind.Mount{{Claim: "datasets", Path: "/data"}},
+}
+
+// withWorkdir has an archive that need not be unpacked.
+var withWorkdir = &run.Workdir{Archive: []byte("code")}
+
+func TestPodSettingsReachTheWorkersAndCanBeGivenAgain(t *testing.T) {
+	forEachKind(t, func(t *testing.T, _ kind.Kind, example string) {
+		overrides := manifest.Overrides{Queue: "team", PodSettings: podSettings}
+		text, err := manifest.Edit([]byte(example), "", overrides)
+		require.NoError(t, err)
+		again, err := manifest.Edit([]byte(text), "", overrides)
+		require.NoError(t, err)
+
+		objects := render(t, run.Spec{Manifest: text})
+
+		assert.Equal(t, text, again)
+		assert.Empty(t, objects.Warnings)
+		assert.Equal(t, "team", objects.Workload.GetLabels()[diagnose.QueueLabel])
+		for _, pod := range objects.Pods {
+			assert.Equal(t, "robot", pod.ServiceAccountName)
+		}
+		for _, want := range []string{`nvidia.com/gpu: "37"`, "claimName: datasets", "mountPath: /data"} {
+			assert.Contains(t, toYAML(t, objects.Workload.Object), want)
+		}
+	})
+}
+
+func TestEveryPodStartsInTheWorkdir(t *testing.T) {
+	forEachKind(t, func(t *testing.T, k kind.Kind, example string) {
+		objects := render(t, run.Spec{Manifest: run.Manifest(example), Workdir: withWorkdir})
+
+		working := slices.DeleteFunc(k.Templates(document.New(objects.Workload.Object)), func(t kind.Template) bool { return t.Auxiliary })
+		text, err := objects.YAML()
+		require.NoError(t, err)
+		assert.Equal(t, len(working), strings.Count(text, "workingDir: /runtender/workdir"))
+		assert.Equal(t, len(working), strings.Count(text, "image: busybox:1.36"))
+		for _, companion := range objects.Ref.Companions {
+			_, err := all.Creatable(companion.Kind)
+			assert.NoError(t, err, "teardown must know it")
+		}
+	})
+}
+
+func TestHalfAByteOfMemoryGetsAWarning(t *testing.T) {
+	forEachKind(t, func(t *testing.T, _ kind.Kind, example string) {
+		for amount, warns := range map[string]bool{"512m": true, "512Mi": false, "1288490188800m": false} {
+			text, err := manifest.Edit([]byte(example), "", manifest.Overrides{PodSettings: kind.PodSettings{Resources: map[string]string{"memory": amount}}})
+			require.NoError(t, err)
+
+			warnings := strings.Join(render(t, run.Spec{Manifest: text}).Warnings, "")
+
+			assert.Equal(t, warns, warnings != "", amount)
+			assert.Equal(t, warns, strings.Contains(warnings, "512m means half a byte"), amount)
+		}
+	})
+}
+
 func TestNoBrokenManifestCausesAPanic(t *testing.T) {
 	forEachKind(t, func(t *testing.T, _ kind.Kind, example string) {
 		read := func() (doc *document.Document, fields []document.Field) {
@@ -186,8 +245,8 @@ func TestNoBrokenManifestCausesAPanic(t *testing.T) {
 				fields[i].Set(wrong)
 				text := toYAML(t, doc.Object)
 				assert.NotPanics(t, func() {
-					_, _ = manifest.Edit([]byte(text), "", manifest.Overrides{Image: "trainer:2", Command: []string{"evaluate"}, Nodes: 3})
-					if m, err := manifest.Load(run.Spec{Manifest: run.Manifest(text)}, ""); err == nil {
+					_, _ = manifest.Edit([]byte(text), "", manifest.Overrides{Image: "trainer:2", Command: []string{"evaluate"}, Nodes: 3, Queue: "team", PodSettings: podSettings})
+					if m, err := manifest.Load(run.Spec{Manifest: run.Manifest(text), Workdir: withWorkdir}, ""); err == nil {
 						_, _ = m.Render(manifest.Attempt{RunID: objecttest.RunID, Number: 1})
 					}
 				}, text)

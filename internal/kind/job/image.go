@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/internal/object"
 )
 
@@ -23,9 +24,7 @@ func FromImage(image string, command []string) *document.Document {
 	name = strings.Trim(fmt.Sprintf("%.63s", notInName.ReplaceAllString(strings.ToLower(name), "-")), "-")
 
 	container := map[string]any{"name": "main", "image": image}
-	if len(command) > 0 {
-		container["command"] = command
-	}
+	kind.Override{Command: command}.SetCommand(document.New(container).Root())
 	return document.New(map[string]any{
 		"apiVersion": object.Job.APIVersion(),
 		"kind":       object.Job.Kind,

@@ -113,6 +113,7 @@ func (k Kind) Override(workload *document.Document, o kind.Override, r *document
 		o.SetCommand(main)
 		o.SetImage(main, nil)
 	}
+	o.SetPods(k.Templates(workload))
 	if o.Nodes > 0 {
 		spread(workload, o)
 	}

@@ -74,6 +74,7 @@ func (k Kind) Override(workload *document.Document, o kind.Override, r *document
 		o.SetCommand(main)
 		o.SetImage(main, templates)
 	}
+	o.SetPods(templates)
 	if o.Nodes > 0 {
 		setWorkers(workload, o.Nodes, r)
 	}

@@ -16,6 +16,7 @@ func groupsOf(workload *document.Document) replicas.Groups {
 func (Kind) Templates(workload *document.Document) []kind.Template {
 	templates := groupsOf(workload).Templates("", launcher, worker)
 	for i, t := range templates {
+		templates[i].Coordinator = i == 0 && len(templates) > 1 && !workload.At("spec", "runLauncherAsWorker").IsTrue()
 		if containers := t.At("spec", "containers").Items(); len(containers) > 0 {
 			templates[i].Main = containers[0].At("name").Text()
 		}
@@ -62,6 +63,7 @@ func (k Kind) Override(workload *document.Document, o kind.Override, r *document
 		o.SetCommand(main)
 		o.SetImage(main, templates)
 	}
+	o.SetPods(templates)
 	workers := groupsOf(workload).At(worker)
 	if o.Nodes > 0 && workers.Object() == nil {
 		r.Fault(workers, "is required for --nodes, which sets its replicas")

@@ -67,6 +67,7 @@ func (k Kind) Override(workload *document.Document, o kind.Override, r *document
 			}
 		}
 	}
+	o.SetPods(templates)
 	workers := groupsOf(workload).Named(worker)
 	if o.Nodes > 0 && workers.Object() == nil {
 		r.Fault(workers, "is required for --nodes, which sets its replicas")

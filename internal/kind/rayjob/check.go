@@ -26,6 +26,9 @@ func (Kind) Check(workload *document.Document, spec run.Spec, r *document.Report
 	if spec.HeadlessService {
 		r.Fault(workload.Root(), "--headless-service is for an Indexed Job; KubeRay makes a RayJob's Services, so leave it out")
 	}
+	if spec.Workdir != nil && borrowsCluster(ray) {
+		r.Fault(ray.At("clusterSelector"), "--workdir cannot add a folder to a cluster that already runs; use working_dir in runtimeEnvYAML, or give the RayJob a cluster of its own")
+	}
 	if spec.Results.PVC != "" && borrowsCluster(ray) {
 		r.Fault(ray.At("clusterSelector"), "--results cannot mount a claim in a cluster that already runs; mount it in the RayCluster, and write under $%s", run.EnvRunID)
 	}

@@ -68,7 +68,15 @@ func (k Kind) Gather(ctx context.Context, r object.Reader, ref wire.Ref, memory 
 			return kind.Observation{}, err
 		}
 	}
-	return kind.Observation{Reading: Read(p, s, ref, memory), Found: true, Pods: p.ownPods, Driver: p.driver()}, nil
+	return kind.Observation{Reading: Read(p, s, ref, memory), Found: true, Pods: p.ownPods, Head: p.head(), Driver: p.driver()}, nil
+}
+
+// head is zero while there is no head pod.
+func (p Parts) head() *wire.Container {
+	if p.Head == nil {
+		return &wire.Container{}
+	}
+	return &wire.Container{Pod: p.Head.Name, Name: p.rayContainer(p.Head)}
 }
 
 // readParts reads all but Cluster and Head.

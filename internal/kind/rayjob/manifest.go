@@ -21,8 +21,9 @@ func (Kind) Templates(workload *document.Document) []kind.Template {
 	spec := workload.At("spec")
 	// KubeRay ignores the cluster's spec when there is a selector, but it is still in the manifest.
 	if cluster := spec.At("rayClusterSpec"); cluster.Exists() {
-		templates = append(templates, kind.Template{Field: cluster.At("headGroupSpec", "template"), Group: headGroup})
-		for _, group := range cluster.At("workerGroupSpecs").Items() {
+		workers := cluster.At("workerGroupSpecs").Items()
+		templates = append(templates, kind.Template{Field: cluster.At("headGroupSpec", "template"), Group: headGroup, Coordinator: len(workers) > 0})
+		for _, group := range workers {
 			templates = append(templates, kind.Template{Field: group.At("template"), Group: group.At("groupName").Text()})
 		}
 	}
@@ -59,10 +60,16 @@ func (Kind) Names(workload *document.Document) kind.Names {
 // Override makes the command the entrypoint. The image replaces the head's wherever that is used,
 // since every node of a cluster must run the same versions of Ray and Python.
 func (k Kind) Override(workload *document.Document, o kind.Override, r *document.Report) {
+	spec := workload.At("spec")
 	if len(o.Command) > 0 {
-		workload.At("spec", "entrypoint").Set(shellLine(o.Command))
+		spec.At("entrypoint").Set(entrypoint(spec, o.Command))
 	}
-	if groups := workload.At("spec", "rayClusterSpec", "workerGroupSpecs"); len(groups.List()) == 1 {
+	if o.Queue != "" {
+		spec.At("shutdownAfterJobFinishes").Set(true) // which Kueue requires
+	}
+	r.Refuse(o.ChangesPods() && borrowsCluster(spec), spec.At("clusterSelector"), "the pods of a cluster that already runs cannot be changed; set this in the RayCluster")
+	o.SetPods(k.Templates(workload))
+	if groups := spec.At("rayClusterSpec", "workerGroupSpecs"); len(groups.List()) == 1 {
 		group := groups.Items()[0]
 		o.SetNodes(group.At("replicas"), group.At("minReplicas"), group.At("maxReplicas"))
 	} else if o.Nodes > 0 {
@@ -72,7 +79,7 @@ func (k Kind) Override(workload *document.Document, o kind.Override, r *document
 		return
 	}
 	var templates []kind.Template
-	if !borrowsCluster(workload.At("spec")) {
+	if !borrowsCluster(spec) {
 		templates = k.Templates(workload)
 	}
 	head, found := o.Target(workload, templates, r)
@@ -86,6 +93,14 @@ func (k Kind) Override(workload *document.Document, o kind.Override, r *document
 			r.Fault(main.At("image"), "differs from the head's, so --image cannot stand for both; change the images in the file")
 		}
 	}
+}
+
+// entrypoint returns the line that runs a command. Except over HTTP, it gets to Ray in the arguments of a container.
+func entrypoint(spec document.Field, command []string) string {
+	if hasMode(spec, rayv1.HTTPMode) {
+		return shellLine(command)
+	}
+	return kind.KeepDollars(shellLine(command))
 }
 
 var shellWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -13,6 +13,7 @@ import (
 
 // stockRuntime has the shape of Trainer's own runtime for PyTorch. It stands in where no cluster can be asked.
 const stockRuntime = `
+metadata: {labels: {` + group + `/framework: torch}}
 spec:
   mlPolicy: {torch: {}}
   template:
@@ -62,6 +63,9 @@ func (Kind) Adapt(a *kind.Attempt) error {
 		a.Ref.KeepFor = 0
 	}
 	warnOfFixedReferences(a, runtime)
+	if a.Spec.Workdir != nil {
+		useOwnRuntime(a, runtime)
+	}
 	return nil
 }
 

@@ -18,6 +18,7 @@ import (
 const (
 	// ownManager marks the run's patch. Kueue adds one too, and a TrainJob may have maxPatches.
 	ownManager   = "runtender.io/run"
+	flagsManager = "runtender.io/flags"
 	kueueManager = "kueue.x-k8s.io/manager"
 	maxPatches   = 16
 
@@ -104,13 +105,35 @@ func (Kind) Names(workload *document.Document) kind.Names {
 }
 
 // Override implements [kind.Manifests].
-func (Kind) Override(workload *document.Document, o kind.Override, _ *document.Report) {
+func (Kind) Override(workload *document.Document, o kind.Override, r *document.Report) {
 	trainer := workload.At("spec", "trainer")
 	o.SetCommand(trainer)
 	if o.Image != "" {
 		trainer.At("image").Set(o.Image)
 	}
 	o.SetNodes(trainer.At("numNodes"), document.Field{}, document.Field{})
+	o.SetResources(trainer.At("resourcesPerNode"))
+	r.Refuse(len(o.Secrets) > 0, trainer, "has no envFrom for --env-from-secret; add each key to its env, with a secretKeyRef")
+	if o.ServiceAccount != "" || len(o.Mounts) > 0 {
+		o.PodSettings = kind.PodSettings{ServiceAccount: o.ServiceAccount, Mounts: o.Mounts}
+		o.SetPods([]kind.Template{flagsPatch(workload)})
+	}
+}
+
+// flagsPatch returns the template that the command line writes to. It is for the replicated job that trains in the stock runtimes.
+func flagsPatch(workload *document.Document) kind.Template {
+	patches := patchesOf(workload)
+	for _, patch := range patches.Items() {
+		if jobs := jobSetIn(patch).At("spec", "replicatedJobs").Items(); patch.At("manager").Text() == flagsManager && len(jobs) > 0 {
+			return kind.Template{Field: podOf(jobs[0])}
+		}
+	}
+	replicated := document.New(map[string]any{"name": node})
+	podOf(replicated.Root()).At("spec", "containers").PutNamed(map[string]any{"name": node})
+	patch := document.New(map[string]any{"manager": flagsManager})
+	jobSetIn(patch.Root()).At("spec", "replicatedJobs").PutNamed(replicated.Object)
+	patches.Set(append(patches.List(), patch.Object))
+	return kind.Template{Field: podOf(replicated.Root())}
 }
 
 // Basis is the runtime.

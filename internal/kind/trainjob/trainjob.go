@@ -94,13 +94,15 @@ var (
 func (Kind) Info() kind.Info {
 	sets := jobSet.Info()
 	return kind.Info{
-		Workloads: jobs,
-		Children:  append([]object.AnySource{sets.Workloads}, sets.Children...),
+		Workloads:  jobs,
+		Children:   append([]object.AnySource{sets.Workloads}, sets.Children...),
+		Companions: []object.Type{runtimeType},
+		TooEarly:   "must be created before the TrainJob is created",
 		Rights: rbac.Feature{Name: "TrainJob", Switch: "trainer", Loss: "TrainJobs cannot run", AddOn: group, Rules: []rbac.Rule{
 			rbac.Allow(rbac.Manage, group, jobType.Resource),
 			rbac.Allow("get list watch delete", sets.Type().Group, sets.Type().Resource),
 			rbac.Allow("get list watch delete", "", "services"), // as for a JobSet
-			rbac.Allow("get", group, runtimeType.Resource),
+			rbac.Allow(rbac.Manage, group, runtimeType.Resource),
 			rbac.AllowEverywhere("get", group, clusterRuntime.Resource),
 		}},
 		Install: "install Kubeflow Trainer",

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/follow"
+	"github.com/runtender/runtender/internal/remote"
+)
+
+// placeFlags choose one container of one run.
+type placeFlags struct {
+	*selection
+	follow.Place
+}
+
+func (a *app) placeFlags(cmd *cobra.Command) *placeFlags {
+	p := &placeFlags{selection: a.selectorFlags(cmd)}
+	cmd.Flags().Func("rank", "take the pod that has this `RANK`, counted from 0 (default the head, or rank 0)", func(text string) error {
+		rank, err := parseInt(text)
+		if p.Rank = &rank; rank < 0 {
+			return exit.Usagef("ranks are counted from 0")
+		}
+		return err
+	})
+	return p
+}
+
+func (a *app) findContainer(ctx context.Context, selector string, p *placeFlags) (remote.Container, error) {
+	_, status, err := a.locator().Find(ctx, p.query(selector))
+	if err != nil {
+		return remote.Container{}, err
+	}
+	return a.follower().Container(ctx, status, p.Place)
+}

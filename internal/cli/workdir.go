@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/runtender/runtender/internal/exit"
+	"github.com/runtender/runtender/internal/snapshot"
+	"github.com/runtender/runtender/run"
+)
+
+// packWorkdir gives a spec the snapshot that --workdir asks for. It returns nil if none is, and the spec then keeps any that it has.
+func (a *app) packWorkdir(ctx context.Context, l *launch, spec *run.Spec) (taken *snapshot.Snapshot, err error) {
+	var image string
+	if spec.Workdir != nil {
+		image = spec.Workdir.Image
+	}
+	if l.spec.set.Changed("workdir") {
+		if taken, err = a.takeSnapshot(ctx, l.workdir); err != nil {
+			return nil, err
+		}
+		spec.Workdir = taken.Workdir()
+	}
+	if l.workdirImage != "" {
+		image = l.workdirImage
+	}
+	if spec.Workdir != nil {
+		spec.Workdir.Image = image
+	}
+	return taken, nil
+}
+
+func (a *app) takeSnapshot(ctx context.Context, dir string) (*snapshot.Snapshot, error) {
+	if dir == "" {
+		return nil, exit.Usagef("--workdir is empty; use . for the current folder")
+	}
+	bucket, err := a.conn.Store()
+	if err != nil {
+		return nil, err
+	}
+	taken, err := snapshot.Take(ctx, dir, bucket != nil)
+	if err != nil {
+		return nil, exit.Usagef("--workdir: %w", err)
+	}
+	for _, warning := range taken.Warnings {
+		a.print.Warnf("%s", warning)
+	}
+	a.print.Stepf("packed %s (files: %d, %s)", dir, taken.Files, snapshot.Size(int64(len(taken.Archive))))
+	return taken, nil
+}
+
+// uploadWorkdir is the last step before a start, so that input which is refused leaves nothing in the store.
+func (a *app) uploadWorkdir(ctx context.Context, taken *snapshot.Snapshot) error {
+	if taken == nil {
+		return nil
+	}
+	bucket, err := a.conn.Store()
+	if err == nil {
+		err = taken.Upload(ctx, bucket)
+	}
+	if err != nil {
+		return fmt.Errorf("--workdir: %w", err)
+	}
+	return nil
+}

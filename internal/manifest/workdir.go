@@ -1,0 +1,100 @@
+package manifest
+
+import (
+	"cmp"
+	"encoding/base64"
+	"path"
+
+	"github.com/runtender/runtender/internal/document"
+	"github.com/runtender/runtender/internal/kind"
+	"github.com/runtender/runtender/internal/object"
+	"github.com/runtender/runtender/internal/wire"
+)
+
+const (
+	workdirMount  = "/runtender/workdir"
+	workdirVolume = "runtender-workdir"
+	archiveVolume = "runtender-archive"
+
+	defaultUnpackImage = "busybox:1.36"
+	nobody             = int64(65534)
+	unpackScript       = `trap 'exit 143' TERM; until [ -e "$1" ]; do sleep 0.2; done; tar -xzpof "$1" -C "$2"`
+)
+
+// addWorkdir starts the main container of every pod in the run's folder of code. An init container unpacks that
+// from a ConfigMap or, if it is too large for one, from a file that the worker sends.
+func (r *rendering) addWorkdir() {
+	workdir := r.Spec.Workdir
+	if workdir == nil {
+		return
+	}
+	configMap := r.Ref.Name + "-" + workdirVolume
+	if len(workdir.Archive) > 0 {
+		r.Companions = append(r.Companions, archiveConfigMap(configMap, workdir.Archive))
+	} else {
+		r.Ref.Workdir = workdir.Digest
+	}
+	for _, t := range r.WholeTemplates {
+		main, found := t.MainContainer(r.Spec.MainContainer)
+		if !found || t.Auxiliary {
+			continue
+		}
+		volumes := t.At("spec", "volumes")
+		volumes.PutNamed(map[string]any{"name": workdirVolume, "emptyDir": map[string]any{}})
+		if len(workdir.Archive) > 0 {
+			volumes.PutNamed(map[string]any{"name": archiveVolume, "configMap": map[string]any{"name": configMap}})
+		} else {
+			volumes.PutNamed(map[string]any{"name": archiveVolume, "emptyDir": map[string]any{}})
+		}
+		t.At("spec", "initContainers").PutNamedFirst(unpacker(t, main, cmp.Or(workdir.Image, defaultUnpackImage)))
+		main.At("volumeMounts").PutNamed(map[string]any{"name": workdirVolume, "mountPath": workdirMount})
+		main.At("workingDir").Set(workdirMount)
+	}
+}
+
+func archiveConfigMap(name string, archive []byte) *document.Document {
+	return document.New(map[string]any{
+		"apiVersion": object.ConfigMap.APIVersion(),
+		"kind":       object.ConfigMap.Kind,
+		"metadata":   map[string]any{"name": name},
+		"immutable":  true,
+		"binaryData": map[string]any{path.Base(wire.WorkdirArchive): base64.StdEncoding.EncodeToString(archive)},
+	})
+}
+
+// unpacker returns the init container, which meets the restricted Pod Security level unless the main one asks to be root.
+func unpacker(t kind.Template, main document.Field, image string) map[string]any {
+	user := nobody
+	for _, owner := range []document.Field{t.At("spec"), main} {
+		if id := owner.At("securityContext", "runAsUser"); id.Exists() {
+			user = id.Number() // so that the files are the job's own
+		}
+	}
+	container := document.New(map[string]any{
+		"name":                     wire.WorkdirContainer,
+		"image":                    image,
+		"command":                  []any{"sh", "-c", unpackScript, "sh", wire.WorkdirArchive, workdirMount},
+		"terminationMessagePolicy": "FallbackToLogsOnError",
+		"volumeMounts": []any{
+			map[string]any{"name": archiveVolume, "mountPath": path.Dir(wire.WorkdirArchive)},
+			map[string]any{"name": workdirVolume, "mountPath": workdirMount},
+		},
+		"securityContext": map[string]any{
+			"runAsUser":                user,
+			"runAsNonRoot":             user != 0,
+			"allowPrivilegeEscalation": false,
+			"readOnlyRootFilesystem":   true,
+			"capabilities":             map[string]any{"drop": []any{"ALL"}},
+			"seccompProfile":           map[string]any{"type": "RuntimeDefault"},
+		},
+	})
+	// With the main container's amounts, the pod asks no more of a node, a quota or a queue, and keeps its quality of service.
+	for _, bound := range []string{"requests", "limits"} {
+		for _, name := range []string{"cpu", "memory", "ephemeral-storage"} {
+			if amount := t.Setting(main, "resources").At(bound, name); amount.Exists() {
+				container.At("resources", bound, name).Set(amount.Value())
+			}
+		}
+	}
+	return container.Object
+}
