@@ -5,6 +5,7 @@ IMAGE ?= runtender:$(VERSION)
 ARCH ?= $(shell go env GOHOSTARCH)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
+SEEDS ?= 1 2 3 4 5 6 7 8 9 10
 RELEASE_FLAGS ?= -trimpath
 
 # One setting for every target but the race detector's, so that they share compiled packages.
@@ -14,6 +15,7 @@ SANDBOX := hack/sandbox/sandbox
 STAMP := -X github.com/runtender/runtender/internal/cli.version=$(VERSION)
 RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
 E2E := go test -tags e2e -count 1 $(TEST_FLAGS)
+FAULTS := $(E2E) -v -parallel 1 -timeout 2h ./test/faults -full
 ADDONS := ray jobset pytorch trainer mpi kueue nodes registry
 # An end-to-end test with one of these words in its name needs an addon, compiles another binary, or waits out a mishap.
 SECOND_TIER := Ray|JobSet|Kubeflow|Torch|Kueue|Upgrade|Packaged|Outage|SpareNode|Registry
@@ -57,7 +59,7 @@ test-jobs: ## Run the end-to-end tests that need no addon. TEST_FLAGS=-v shows e
 	$(SANDBOX) exec -- $(E2E) -timeout 30m ./test/e2e -skip '$(SECOND_TIER)'
 
 test-addons: ## Run the other end-to-end tests, and a slice of the fault tests
-	$(SANDBOX) exec $(ADDONS) fake-nodes -- sh -c "$(E2E) -timeout 40m ./test/e2e -run '$(SECOND_TIER)' && $(E2E) -timeout 20m ./test/faults"
+	$(SANDBOX) exec $(ADDONS) fake-nodes -- sh -c "$(E2E) -timeout 40m ./test/e2e -run '$(SECOND_TIER)' && $(E2E) -timeout 30m ./test/faults"
 
 lint: ## Check the Go code, the workflow's determinism, the scripts and the chart
 	go vet -tags e2e ./...
@@ -86,8 +88,9 @@ histories: ## Record the histories that the replay tests lack
 fixtures: ## Capture the objects that the diagnosis tests read
 	$(SANDBOX) exec $(ADDONS) -- internal/diagnose/testdata/capture
 
-faults: ## Run the whole fault campaign
-	$(SANDBOX) exec fake-nodes -- $(E2E) -v -timeout 3h ./test/faults -full
+faults: ## Run the whole fault campaign: 1,000 runs and 100 faults for each of SEEDS
+	$(SANDBOX) exec ray jobset pytorch kueue nodes fake-nodes -- sh -ec '\
+		for seed in $(SEEDS); do $(FAULTS) -run UnderFaults -seed $$seed; done; $(FAULTS) -skip UnderFaults'
 
 bench: ## Measure speed and cost beside bare Kubernetes
 	$(SANDBOX) exec nodes fake-nodes -- go run -tags e2e ./test/bench

@@ -15,7 +15,7 @@ import (
 
 // Metrics is safe for concurrent use.
 type Metrics struct {
-	runs, teardowns, actions, sweeps, usage, notifications *prometheus.CounterVec
+	runs, teardowns, actions, rounds, usage, notifications *prometheus.CounterVec
 
 	active, reachable  *prometheus.GaugeVec
 	unknown, unwatched prometheus.Gauge
@@ -44,7 +44,7 @@ func New(registry prometheus.Registerer) (*Metrics, error) {
 		runs:          counter("runtender_runs_total", "Runs that ended.", "kind", "phase", "reason"),
 		teardowns:     counter("runtender_teardowns_total", "Teardowns of attempts, by how they ended.", "state"),
 		actions:       counter("runtender_reaper_actions_total", "What the reaper did.", "action", "result"),
-		sweeps:        counter("runtender_reaper_sweeps_total", "Sweeps of the reaper.", "result"),
+		rounds:        counter("runtender_reaper_sweeps_total", "Rounds of the reaper.", "result"),
 		usage:         counter("runtender_resource_hours_total", "What the runs that ended had requested, times the hours for which they had it.", "resource"),
 		notifications: counter("runtender_notifications_total", "Tries to deliver a notification.", "result"),
 		active:        prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "runtender_active_runs", Help: "Runs that this worker is watching."}, []string{"kind"}),
@@ -69,8 +69,8 @@ func New(registry prometheus.Registerer) (*Metrics, error) {
 		m.active.WithLabelValues(workload.Kind)
 	}
 	m.teardowns.WithLabelValues(string(run.TeardownIncomplete))
-	m.sweeps.WithLabelValues(result(nil))
-	m.sweeps.WithLabelValues(result(errors.ErrUnsupported))
+	m.rounds.WithLabelValues(result(nil))
+	m.rounds.WithLabelValues(result(errors.ErrUnsupported))
 	return m, nil
 }
 
@@ -115,7 +115,7 @@ func (m *Metrics) Reaped(action string, err error) {
 	m.actions.WithLabelValues(action, result(err)).Inc()
 }
 
-// UnknownRuns sets how many workloads the reaper's latest sweep left to finish.
+// UnknownRuns sets how many workloads the reaper's latest round left to finish.
 func (m *Metrics) UnknownRuns(count int) { m.unknown.Set(float64(count)) }
 
 // Unwatched sets how many such runs the latest audit found.
@@ -130,8 +130,8 @@ func (m *Metrics) Reached(dependency string, err error) {
 	m.reachable.WithLabelValues(dependency).Set(up)
 }
 
-// Swept counts one sweep of the reaper.
-func (m *Metrics) Swept(err error) { m.sweeps.WithLabelValues(result(err)).Inc() }
+// FinishedRound counts one round of the reaper.
+func (m *Metrics) FinishedRound(err error) { m.rounds.WithLabelValues(result(err)).Inc() }
 
 func result(err error) string {
 	if err != nil {

@@ -10,25 +10,25 @@ import (
 	"github.com/runtender/runtender/internal/workload"
 )
 
-// audits is how many runs that show no sign of trouble are asked about in one sweep.
+// audits is how many runs that show no sign of trouble are asked about in one round.
 const audits = 20
 
 type attemptKey struct{ owner, workload string }
 
 func keyOf(trace workload.Trace) attemptKey { return attemptKey{trace.Ref.Owner, trace.Ref.Name} }
 
-// memory is what one sweep leaves for the next. Losing it only costs some more questions.
+// memory is what one round leaves for the next. Losing it only costs some more questions.
 type memory struct {
 	// asked is when Temporal was last asked about each attempt.
 	asked map[attemptKey]time.Time
-	// unfinished holds the attempts that the last sweep began on and did not finish.
+	// unfinished holds the attempts that the last round began on and did not finish.
 	unfinished map[attemptKey]workload.Trace
-	// kept holds the workloads that the last sweep saw retained. Kubernetes deletes a Job at its
+	// kept holds the workloads that the last round saw retained. Kubernetes deletes a Job at its
 	// TTL by itself, which leaves the stored record to bring up to date.
 	kept map[attemptKey]workload.Trace
 }
 
-// visit is an attempt that a sweep dealt with.
+// visit is an attempt that a round dealt with.
 type visit struct {
 	trace  workload.Trace
 	result result
@@ -45,7 +45,7 @@ const (
 	done
 )
 
-// withVanished adds the attempts that have gone since the last sweep and may have left pods, or a
+// withVanished adds the attempts that have gone since the last round and may have left pods, or a
 // record that is out of date.
 func (m *memory) withVanished(traces []workload.Trace) []workload.Trace {
 	vanished := map[attemptKey]workload.Trace{}
@@ -62,7 +62,7 @@ func (m *memory) withVanished(traces []workload.Trace) []workload.Trace {
 	return traces
 }
 
-// hints are what a sweep learns once for all attempts.
+// hints are what a round learns once for all attempts.
 type hints struct {
 	// closedBadly holds workflow IDs.
 	closedBadly map[string]bool

@@ -56,8 +56,8 @@ func TestChooseAmongThousandsOfHealthyRuns(t *testing.T) {
 	}
 }
 
-// sweep chooses, and has every visit finish. It returns the names of the chosen.
-func sweep(m *memory, traces []workload.Trace, closed map[string]bool, at time.Time) (names []string) {
+// round chooses, and has every visit finish. It returns the names of the chosen.
+func round(m *memory, traces []workload.Trace, closed map[string]bool, at time.Time) (names []string) {
 	traces = m.withVanished(traces)
 	var visits []visit
 	for _, trace := range m.choose(traces, hints{closedBadly: closed}, at) {
@@ -72,23 +72,23 @@ func TestChooseComesToEveryRunInTurn(t *testing.T) {
 	var m memory
 	var asked []string
 	for i := range 3 {
-		asked = append(asked, sweep(&m, healthy(3*audits), nil, now.Add(time.Duration(i)*time.Minute))...)
+		asked = append(asked, round(&m, healthy(3*audits), nil, now.Add(time.Duration(i)*time.Minute))...)
 	}
 	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(asked))), 3*audits)
 }
 
 func TestAKeptWorkloadThatVanishesIsVisitedOnceForItsRecord(t *testing.T) {
 	var m memory
-	assert.Empty(t, sweep(&m, []workload.Trace{traceOf("x", wire.AnnotationRetainUntil, wire.Forever)}, nil, now))
-	assert.Equal(t, []string{"x"}, sweep(&m, nil, nil, now))
-	assert.Empty(t, sweep(&m, nil, nil, now))
+	assert.Empty(t, round(&m, []workload.Trace{traceOf("x", wire.AnnotationRetainUntil, wire.Forever)}, nil, now))
+	assert.Equal(t, []string{"x"}, round(&m, nil, nil, now))
+	assert.Empty(t, round(&m, nil, nil, now))
 }
 
 func TestATerminatedRunThatIsNeverCleanedUpIsVisitedOnce(t *testing.T) {
 	var m memory
 	left, closed := []workload.Trace{traceOf("x", wire.AnnotationCleanup, "never")}, map[string]bool{"x": true}
-	assert.Equal(t, []string{"x"}, sweep(&m, left, closed, now))
-	assert.Empty(t, sweep(&m, left, closed, now))
+	assert.Equal(t, []string{"x"}, round(&m, left, closed, now))
+	assert.Empty(t, round(&m, left, closed, now))
 }
 
 func TestAWorkloadThatAwaitsTheStoreIsDueWhenThatIsBackOrTheTimeIsUp(t *testing.T) {

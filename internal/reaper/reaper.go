@@ -30,7 +30,7 @@ const (
 	parallelism   = 16
 )
 
-// Reaper sweeps one installation's objects. Set its exported fields, then call Run.
+// Reaper looks after one installation's objects. Set its exported fields, then call Run.
 type Reaper struct {
 	Closer     *closeout.Closer
 	Temporal   *registry.Registry
@@ -45,20 +45,20 @@ type Reaper struct {
 	memory   memory
 }
 
-// Run sweeps at once, and then at every interval until ctx ends.
+// Run makes a round at once, and then at every interval until ctx ends.
 func (r *Reaper) Run(ctx context.Context) {
 	view := r.Closer.Cluster.View()
 	defer view.Close()
 	ticker := time.NewTicker(r.Interval)
 	defer ticker.Stop()
 	for {
-		err := r.sweep(ctx, view)
+		err := r.round(ctx, view)
 		if ctx.Err() != nil {
 			return
 		}
-		r.Metrics.Swept(err)
+		r.Metrics.FinishedRound(err)
 		if err != nil {
-			r.Log.Warn("the reaper could not finish its sweep", "error", err.Error())
+			r.Log.Warn("the reaper could not finish its round", "error", err.Error())
 		}
 		select {
 		case <-ctx.Done():
@@ -68,9 +68,9 @@ func (r *Reaper) Run(ctx context.Context) {
 	}
 }
 
-// sweep reads the cluster from the watches alone, and asks Temporal a bounded number of
+// round reads the cluster from the watches alone, and asks Temporal a bounded number of
 // questions about healthy runs, so its cost does not grow with them.
-func (r *Reaper) sweep(ctx context.Context, view object.View) error {
+func (r *Reaper) round(ctx context.Context, view object.View) error {
 	if err := r.Temporal.Prepare(ctx); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
-// patience is how long one sweep waits for an attempt's objects to go. The next goes on from there.
+// patience is how long one round waits for an attempt's objects to go. The next goes on from there.
 const patience = 3 * time.Second
 
 // visit deals with one attempt.

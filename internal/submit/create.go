@@ -38,7 +38,7 @@ func (s *submission) create(ctx context.Context) {
 	}
 	workload, err := s.ensure(ctx, s.objects.Workload)
 	if workload == nil || !kind.Owns(s.Ref, workload) {
-		s.Report.Phase, s.Report.Cause = classify(s.objects.Workload, workload, err)
+		s.Report.Phase, s.Report.Cause = s.classify(s.objects.Workload, workload, err)
 		s.Unanswered = s.Report.Phase == run.Pending
 		s.Absent = !s.Unanswered
 		return
@@ -49,7 +49,7 @@ func (s *submission) create(ctx context.Context) {
 
 // stopAt ends a try at a companion that could not be made. An earlier try may have got further.
 func (s *submission) stopAt(ctx context.Context, body *unstructured.Unstructured, stranger *object.Meta, err error) {
-	s.Report.Phase, s.Report.Cause = classify(body, stranger, err)
+	s.Report.Phase, s.Report.Cause = s.classify(body, stranger, err)
 	s.lookForWorkload(ctx)
 }
 
@@ -64,6 +64,7 @@ func (s *submission) ensure(ctx context.Context, body *unstructured.Unstructured
 	created, warnings, err := s.Cluster.Create(ctx, t, body)
 	s.Report.Warnings = append(s.Report.Warnings, warnings...)
 	if err == nil {
+		s.usedRights.Store(rightFor(body), true)
 		return &object.Meta{Type: t, Object: created}, nil
 	}
 	read := object.Lookup(ctx, s.Cluster.Live(), t, body.GetNamespace(), body.GetName())
@@ -85,9 +86,9 @@ func (s *submission) lookForWorkload(ctx context.Context) {
 	case object.Absent:
 		s.Absent = true
 	case object.Forbidden:
-		// The rights to a kind come together, so no try can have created one. Nothing is deleted on
-		// the strength of this, and if the rights went only just now, the reaper finds the workload later.
-		s.Absent = true
+		// The rights to a kind come together, so without them no try can have created one.
+		s.Unanswered = s.hadRight(s.objects.Workload)
+		s.Absent = !s.Unanswered
 	case object.Unanswered:
 		s.Unanswered = true
 	}

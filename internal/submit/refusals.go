@@ -18,7 +18,7 @@ import (
 
 // classify is the one place that decides whether a failed create ends the run (Failed), waits
 // for quota (Queued) or is tried again (Pending). stranger is somebody else's object of that name.
-func classify(body *unstructured.Unstructured, stranger *object.Meta, err error) (run.Phase, wire.Cause) {
+func (s *submission) classify(body *unstructured.Unstructured, stranger *object.Meta, err error) (run.Phase, wire.Cause) {
 	who := body.GetKind() + " " + body.GetName()
 	if stranger != nil {
 		return run.Failed, wire.Cause{
@@ -26,7 +26,7 @@ func classify(body *unstructured.Unstructured, stranger *object.Meta, err error)
 			Message: fmt.Sprintf("%s in namespace %s exists already, and is not this run's", who, body.GetNamespace()),
 		}
 	}
-	if !definite(err) || cameTooEarly(body, err) {
+	if !definite(err) || cameTooEarly(body, err) || lacksRight(err) && s.hadRight(body) {
 		return run.Pending, diagnose.Unanswered(err)
 	}
 	answer := answerIn(err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -37,11 +38,14 @@ type Submitter struct {
 	Workdirs Workdirs
 	Scope    Scope
 	Log      *slog.Logger
+
+	// usedRights has a key for each [right] with which a create has succeeded.
+	usedRights sync.Map
 }
 
 // Submit renders an attempt with the given annotations, and creates or adopts its objects.
 func (s *Submitter) Submit(ctx context.Context, in wire.SubmitInput, annotations map[string]string) wire.SubmitResult {
-	try := &submission{Submitter: s}
+	try := &submission{Submitter: s, isRetry: in.Attempt > 1}
 	switch {
 	case !try.prepare(ctx, in, annotations):
 	case in.AdoptOnly:
@@ -62,6 +66,7 @@ type submission struct {
 	*Submitter
 	wire.SubmitResult
 	objects *manifest.Objects
+	isRetry bool
 }
 
 func (s *submission) result() wire.SubmitResult {

@@ -94,6 +94,45 @@ func TestAnyErrorIsFollowedByARead(t *testing.T) {
 	}
 }
 
+func TestARightThatWasTakenAwayIsWaitedFor(t *testing.T) {
+	jobs := object.Job.GroupResource()
+	noRight := apierrors.NewForbidden(jobs, "", errors.New(`User "worker" cannot create resource "jobs" in API group "batch" in the namespace "ml"`))
+	usedBefore := func(b *bench) {
+		b.expect.Create(gomock.Any(), object.Job, gomock.Any()).Return(&unstructured.Unstructured{}, nil, nil)
+		b.Submit(t.Context(), b.in, nil)
+	}
+	for title, c := range map[string]struct {
+		arrange func(*bench)
+		refusal error
+		want    run.Reason
+	}{
+		"a right that was never used rejects the run":   {func(*bench) {}, noRight, run.ReasonRejected},
+		"a right that this worker used is waited for":   {usedBefore, noRight, run.ReasonAccessDenied},
+		"so is one that an earlier attempt used":        {func(b *bench) { b.in.Attempt = 2 }, noRight, run.ReasonAccessDenied},
+		"admission's refusal rejects the run even then": {usedBefore, apierrors.NewForbidden(jobs, "x", errors.New("no")), run.ReasonRejected},
+	} {
+		t.Run(title, func(t *testing.T) {
+			b := newBench(t)
+			c.arrange(b)
+			b.stored.Fail(object.Job, noRight)
+			b.expect.Create(gomock.Any(), object.Job, gomock.Any()).Return(nil, nil, c.refusal)
+
+			result := b.Submit(t.Context(), b.in, nil)
+
+			assert.Equal(t, c.want, result.Report.Reason)
+			assert.Equal(t, c.want == run.ReasonRejected, result.Absent, "absent")
+		})
+	}
+	t.Run("a cancel does not take the workload for absent", func(t *testing.T) {
+		b := newBench(t)
+		usedBefore(b)
+		b.stored.Fail(object.Job, noRight)
+		b.in.AdoptOnly = true
+
+		assert.False(t, b.Submit(t.Context(), b.in, nil).Absent)
+	})
+}
+
 func TestNothingIsCreatedThatMayNotBe(t *testing.T) {
 	withSecret := func(readErr error) func(*bench) {
 		return func(b *bench) {

@@ -36,11 +36,12 @@ func waiting(b *bench) {
 	ours, bare := b.compare(pairs, func() time.Duration {
 		name := names[0]
 		names = names[1:]
-		return timed(func() { b.cancel(name) })
+		defer b.canceled(name)
+		return b.untilPodGone(name, func() { b.ok(b.Temporal.CancelWorkflow(b.ctx, name, "")) })
 	}, func() time.Duration {
 		name := b.create(rig.HeldJob("bare"))
 		b.see(name, ready(1))
-		return timed(func() { b.remove(name); b.drained("job-name=" + name) })
+		return b.untilPodGone(name, func() { b.remove(name) })
 	})
 	b.report(fmt.Sprintf("Cancel with %d waiting until the pod is gone, median of %d", n, pairs), ours.withMedian(), bare.withMedian(), ratio(ours.median(), bare.median()))
 	b.takeovers(len(names))

@@ -10,6 +10,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/runtender/runtender/test/rig"
 )
@@ -101,6 +103,25 @@ func (b *bench) drained(label string) {
 		}
 		return err
 	}))
+}
+
+// untilPodGone times from act until a watch sees the Job's one pod deleted.
+func (b *bench) untilPodGone(job string, act func()) time.Duration {
+	pods, options := b.Admin.CoreV1().Pods(b.Namespace), metav1.ListOptions{LabelSelector: "job-name=" + job}
+	list, err := pods.List(b.ctx, options)
+	if !b.ok(err) {
+		return 0
+	}
+	options.ResourceVersion = list.ResourceVersion
+	watcher, err := pods.Watch(b.ctx, options)
+	if !b.ok(err) {
+		return 0
+	}
+	return timed(func() {
+		act()
+		_, err := watchtools.UntilWithoutRetry(b.ctx, watcher, func(event watch.Event) (bool, error) { return event.Type == watch.Deleted, nil })
+		b.ok(err)
+	})
 }
 
 // burstOurs times n runs from the first start until all have closed.

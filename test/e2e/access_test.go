@@ -75,7 +75,7 @@ func TestRequiredRightsAreEnough(t *testing.T) {
 	e.TemporalCLI("workflow", "terminate", "-w", terminated.WorkflowID)
 	terminated.AwaitGone()
 
-	w.AwaitSweeps(3)
+	w.AwaitRounds(3)
 	asked := slices.DeleteFunc(e.Audit(), func(r harness.Request) bool { return r.Object.Resource != "secrets" || r.Verb != "list" })
 	assert.Len(t, asked, 1, "a right that no run needs is not asked for again and again")
 }

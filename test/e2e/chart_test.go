@@ -93,7 +93,7 @@ func chartRunsAJobAndARayJobThroughARollingRestart(t *testing.T) {
 	}
 
 	// This is the command that the chart's notes suggest.
-	release.kubectl("exec", "deployment/runtender", "--", "/runtender", "check", "--namespaces", e.Namespace)
+	release.kubectl("exec", "deployment/runtender", "--", "/runtender", "check")
 }
 
 // grantsOf spells rules out, one verb on one resource at a time. The namespace "" is the whole cluster.

@@ -116,7 +116,7 @@ func TestArchiveKeepsAFailureForGood(t *testing.T) {
 	assert.Equal(t, run.TeardownArchived, r.Status().Teardown.State)
 
 	e.TemporalCLI("workflow", "delete", "-w", r.WorkflowID)
-	w.AwaitSweeps(3)
+	w.AwaitRounds(3)
 
 	job := e.Job(r.WorkflowID)
 	assert.Equal(t, wire.Forever, job.Annotations[wire.AnnotationRetainUntil])

@@ -47,7 +47,7 @@ func TestOutageThatLosesARunLeavesItsJobToFinish(t *testing.T) {
 		forget(t, e, r.WorkflowID, "")
 	}
 
-	w.AwaitSweeps(2)
+	w.AwaitRounds(2)
 	require.Len(t, succeeds.Pods(), 1)
 	assert.Nil(t, e.Job(succeeds.WorkflowID).DeletionTimestamp)
 	assert.Equal(t, 3, int(w.Metric("runtender_unknown_workloads")))
@@ -61,7 +61,7 @@ func TestOutageThatLosesARunLeavesItsJobToFinish(t *testing.T) {
 	assert.Equal(t, run.ReasonExitError, awaitRecord(t, e, folder, known[1], run.TeardownRetained).Reason)
 	succeeds.RequireGone()
 	assert.Equal(t, "last words\n", e.CLI("logs", succeeds.ID).OK().Stdout)
-	w.AwaitSweeps(1)
+	w.AwaitRounds(1)
 	assert.Zero(t, w.Metric("runtender_unknown_workloads"))
 }
 

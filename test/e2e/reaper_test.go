@@ -45,7 +45,7 @@ func TestReaperEndsATerminatedRunAndSparesStrangers(t *testing.T) {
 		}
 		return nil
 	})
-	w.AwaitSweeps(2)
+	w.AwaitRounds(2)
 	assert.ElementsMatch(t, []string{"jobs/labelled", "jobs/copied"}, r.Left())
 	status := r.Status()
 	assert.Equal(t, run.Failed, status.Phase)
@@ -128,7 +128,7 @@ func TestReaperLeavesAnotherInstallationAlone(t *testing.T) {
 	ours.Kill()
 
 	e.TemporalCLI("workflow", "terminate", "-w", r.WorkflowID)
-	theirs.AwaitSweeps(3)
+	theirs.AwaitRounds(3)
 
 	assert.Nil(t, e.Job(r.WorkflowID).DeletionTimestamp)
 	ours.Restart()
@@ -148,10 +148,10 @@ func TestNothingIsWrittenAfterTeardown(t *testing.T) {
 	before := e.Writes()
 	require.NotEmpty(t, before)
 
-	w.AwaitSweeps(2)
+	w.AwaitRounds(2)
 	w.Restart()
 	e.Kubectl("annotate", "job", kept.WorkflowID, "example.com/seen=true")
-	w.AwaitSweeps(3)
+	w.AwaitRounds(3)
 
 	assert.Empty(t, e.Writes()[len(before):])
 }
@@ -165,7 +165,7 @@ func TestResetWorkflowKeepsItsJob(t *testing.T) {
 	terminated := r.Describe().GetExecution().GetRunId()
 
 	e.TemporalCLI("workflow", "reset", "-w", r.WorkflowID, "--type", "FirstWorkflowTask", "--reason", "a test")
-	w.AwaitSweeps(2)
+	w.AwaitRounds(2)
 	r.Release()
 
 	r.Ends(harness.Succeeds)

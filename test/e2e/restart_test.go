@@ -76,7 +76,7 @@ func TestRunKeepsItsJobWhenItsHistoryIsRenewed(t *testing.T) {
 	lengthenHistory(t, e, w, r)
 	resume(e, r.WorkflowID)
 	r.UntilPhase(run.Running)
-	w.AwaitSweeps(2)
+	w.AwaitRounds(2)
 	r.Release()
 
 	status := r.Ends(harness.Succeeds)

@@ -76,7 +76,7 @@ func TestOutageOfTheStoreLosesNeitherRecordNorLogs(t *testing.T) {
 	assert.Contains(t, warningsOf(kept), "the finished pods are kept")
 	assert.Contains(t, warningsOf(kept), "go on trying")
 	w.Restart()
-	w.AwaitSweeps(1)
+	w.AwaitRounds(1)
 	require.Len(t, finishes.Pods(), 1)
 
 	require.NoError(t, os.Remove(folder))

@@ -5,7 +5,6 @@ package e2e
 import (
 	"crypto/sha256"
 	"fmt"
-	"net"
 	"os"
 	"regexp"
 	"strconv"
@@ -21,6 +20,7 @@ import (
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/test/harness"
+	"github.com/runtender/runtender/test/rig"
 )
 
 // stores holds a way to give an Env's commands and workers each kind of store that can run here.
@@ -30,27 +30,13 @@ func withFolderStore(t testing.TB, e *harness.Env) *harness.Env {
 	return e.With("RUNTENDER_STORE=file://" + t.TempDir())
 }
 
-// withS3Store starts SeaweedFS on loopback. Its credentials are static, so nothing asks a metadata service.
+// withS3Store starts SeaweedFS on loopback.
 func withS3Store(t testing.TB, e *harness.Env) *harness.Env {
-	dir := t.TempDir()
-	identities := e.File("s3.json", `{"identities": [{"name": "test", "actions": ["Admin", "Read", "Write", "List"],
-		"credentials": [{"accessKey": "test", "secretKey": "hunter2"}]}]}`)
-	args := []string{
-		"-logdir=" + dir, "server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
-		"-master.volumeSizeLimitMB=1024", "-volume.max=20", "-s3", "-s3.config=" + identities, "-s3.port.iceberg=0",
-		"-filer.localSocket=" + dir + "/f", "-s3.localSocket=" + dir + "/s",
-	}
-	address := map[string]string{}
-	for _, port := range []string{"master.port", "volume.port", "filer.port", "s3.port"} {
-		for _, flag := range []string{port, port + ".grpc"} {
-			address[flag] = e.FreeAddress()
-			_, number, _ := net.SplitHostPort(address[flag])
-			args = append(args, "-"+flag+"="+number)
-		}
-	}
+	args, address, err := rig.SeaweedFS(t.TempDir(), func() (string, error) { return e.FreeAddress(), nil })
+	require.NoError(t, err)
 	weed := e.Spawn(e.Command("weed", args...))
-	e = e.With("AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=hunter2", "AWS_REGION=test",
-		"RUNTENDER_STORE=s3://runs/team?use_path_style=true&endpoint=http://"+address["s3.port"])
+	e = e.With("AWS_ACCESS_KEY_ID="+rig.S3KeyID, "AWS_SECRET_ACCESS_KEY="+rig.S3Secret, "AWS_REGION=test",
+		"RUNTENDER_STORE=s3://runs/team?use_path_style=true&endpoint=http://"+address)
 	e.Eventually("SeaweedFS", func() error {
 		require.False(t, weed.Exited(), weed.Stderr())
 		// An administrator's first write makes the bucket.

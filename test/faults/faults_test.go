@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"context"
 	"flag"
-	"math/rand/v2"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -31,9 +33,11 @@ var (
 
 const (
 	// At most this many faults are in force, and this many runs open, at once.
-	faultsAtOnce, runsAtOnce = 3, 80
+	faultsAtOnce, runsAtOnce = 3, 60
 	// stagger is the time over which the runs that come with a fault start.
 	stagger = 2 * time.Second
+	// root is the checkout.
+	root = "../.."
 )
 
 func TestMain(m *testing.M) {
@@ -50,23 +54,49 @@ func TestMain(m *testing.M) {
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
 	t.Parallel()
-	runs, blows, seconds := len(stories)+len(faults), len(faults), []int{1, 2, 3, 5}
-	if *full {
-		runs, blows, seconds = 1000, 100, []int{1, 2, 3, 5, 13, 40}
-	}
-	runs, blows = cmp.Or(*runCount, runs), cmp.Or(*faultCount, blows)
-	require.True(t, 0 < blows && blows <= runs, "each fault needs a run of its own")
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("to repeat: go test -tags e2e ./test/faults -timeout 1h -run UnderFaults -full=%t -seed %d -runs %d -faults %d -lasts %s",
-				*full, *seed, runs, blows, *lasts)
-		}
-	})
+	w := newWorld(t, binary)
+	w.wage(t, slices.Concat(jobStories, optionStories, steeredStories, kindStories),
+		slices.Concat(workerFaults, requestFaults, awaitFaults, lateFaults, serviceFaults, nodeFaults))
+}
 
-	w, began := newWorld(t), time.Now()
-	plays := w.endure(t, plan(*seed, runs, blows, seconds))
-	w.gather(t, plays)
-	broken := 0
+// The release knows only the stories of plain Jobs, and makes no promise about a store that is down.
+func TestPromisesHoldBesideTheReleasesWorker(t *testing.T) {
+	t.Parallel()
+	release := filepath.Join(t.TempDir(), "runtender")
+	out, err := exec.CommandContext(t.Context(), filepath.Join(root, "hack/release"), "build", release).CombinedOutput()
+	if err != nil && strings.Contains(string(out), "this clone lacks") && os.Getenv("CI") != "true" {
+		t.Skip(string(out))
+	}
+	require.NoError(t, err, "%s", out)
+
+	newWorld(t, release).wage(t, jobStories, workerFaults)
+}
+
+// wage plays a campaign of the size that the flags ask for, and judges every run.
+func (w *world) wage(t *testing.T, stories []story, faults []fault) {
+	t.Helper()
+	c := campaign{stories, faults, len(stories) + len(faults), len(faults), []int{1, 2, 3, 5}}
+	if *full {
+		c = campaign{stories, faults, 1000, 100, []int{1, 2, 3, 5, 13, 40}}
+	}
+	c.runs, c.blows = cmp.Or(*runCount, c.runs), cmp.Or(*faultCount, c.blows)
+	require.True(t, 0 < c.blows && c.blows <= c.runs, "each fault needs a run of its own")
+
+	began := time.Now()
+	plays := w.endure(t, c.plan(*seed))
+	broken := w.judgeAll(t, plays)
+	t.Logf("seed %d: %d runs and %d faults in %s; %d broke a promise", *seed, len(plays), c.blows, time.Since(began).Round(time.Second), broken)
+	if t.Failed() {
+		t.Logf("to repeat: go test -tags e2e ./test/faults -timeout 1h -run %s -full=%t -seed %d -runs %d -faults %d -lasts %s",
+			t.Name(), *full, *seed, c.runs, c.blows, *lasts)
+	}
+}
+
+// judgeAll fails the test for each run that broke a promise, and returns how many did.
+func (w *world) judgeAll(t *testing.T, plays []*play) (broken int) {
+	t.Helper()
+	strays := w.gather(t, plays)
+	assert.Empty(t, strays, "the workers created these for no run")
 	for _, p := range plays {
 		assert.NoError(t, p.err, p.workload(1))
 		if breaches := judge(p.evidence); len(breaches) > 0 {
@@ -74,50 +104,7 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 			t.Errorf("%s:\n%s", p.workload(1), strings.Join(breaches, "\n"))
 		}
 	}
-	unrecorded := filter(plays, func(p *play) bool { return p.stored == nil })
-	t.Logf("seed %d: %d runs and %d faults in %s; %d broke a promise, and %d have no record in the store",
-		*seed, len(plays), blows, time.Since(began).Round(time.Second), broken, len(unrecorded))
-}
-
-// A round is one fault and the runs that start with it.
-type round struct {
-	fault
-	victim  int
-	lasts   time.Duration
-	stories []story
-	seeds   []uint64
-}
-
-// plan makes every choice before anything starts, so that a seed means the same on any machine.
-func plan(seed uint64, runs, blows int, seconds []int) []round {
-	random := rand.New(rand.NewPCG(seed, 0))
-	nextFault, nextStory := deck(random, faults), deck(random, stories)
-	rounds := make([]round, blows)
-	for i := range rounds {
-		length := time.Duration(seconds[random.IntN(len(seconds))]) * time.Second
-		rounds[i] = round{fault: nextFault(), victim: random.IntN(2), lasts: cmp.Or(*lasts, length)}
-	}
-	for i := range runs {
-		r, s := &rounds[i%blows], everyStep
-		if i >= blows {
-			s = nextStory()
-		}
-		r.stories, r.seeds = append(r.stories, s), append(r.seeds, random.Uint64())
-	}
-	return rounds
-}
-
-// deck deals every card once, in random order, before it deals any again.
-func deck[T any](random *rand.Rand, cards []T) func() T {
-	var order []int
-	return func() T {
-		if len(order) == 0 {
-			order = random.Perm(len(cards))
-		}
-		card := cards[order[0]]
-		order = order[1:]
-		return card
-	}
+	return broken
 }
 
 // endure plays the rounds, and returns when every fault is mended and every run has closed or run out of patience.
@@ -125,31 +112,30 @@ func (w *world) endure(t *testing.T, rounds []round) []*play {
 	t.Helper()
 	var (
 		all   sync.WaitGroup
-		mu    sync.Mutex
 		plays []*play
 	)
 	inForce, open := make(chan struct{}, faultsAtOnce), make(chan struct{}, runsAtOnce+len(rounds[0].stories))
 	for i, r := range rounds {
-		for range r.stories {
+		var cast []*play
+		for j, s := range r.stories {
 			open <- struct{}{}
+			cast = append(cast, w.newPlay(s, r.seeds[j]))
 		}
-		inForce <- struct{}{}
-		release := func() {
-			for j, s := range r.stories {
+		plays = append(plays, cast...)
+		release := sync.OnceFunc(func() {
+			for _, p := range cast {
 				all.Go(func() {
-					p := w.play(t.Context(), s, r.seeds[j])
+					p.perform(t.Context())
 					<-open
-					mu.Lock()
-					defer mu.Unlock()
-					plays = append(plays, p)
 				})
 			}
-		}
+		})
+		inForce <- struct{}{}
 		all.Go(func() {
-			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 			defer cancel()
-			release, began := sync.OnceFunc(release), time.Now()
-			err := r.inject(ctx, blow{world: w, victim: w.workers[r.victim], lasts: r.lasts, release: release})
+			began := time.Now()
+			err := r.inject(ctx, blow{world: w, victim: w.workers[r.victim], lasts: r.lasts, own: cast[0], release: release})
 			assert.NoError(t, err, r.name)
 			release()
 			<-inForce
@@ -157,5 +143,5 @@ func (w *world) endure(t *testing.T, rounds []round) []*play {
 		})
 	}
 	all.Wait()
-	return plays
+	return runsOf(plays)
 }

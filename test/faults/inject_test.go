@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"os"
 	"syscall"
 	"time"
 
@@ -24,37 +23,50 @@ type blow struct {
 	*world
 	victim *replica
 	lasts  time.Duration
-	// release starts the runs that come with the fault. One of them takes every step, so a fault
-	// that lies in wait for a request calls it once it is in place, and is sure to land.
+	// own is a run that is sure to meet the fault.
+	own *play
+	// release starts it, and the other runs that come with the fault. A fault that lies in wait calls it once it is in place.
 	release func()
 }
 
-var faults = []fault{
+var workerFaults = []fault{
 	{"a worker is killed", signal(syscall.SIGKILL)},
 	{"a worker is stopped", signal(syscall.SIGTERM)},
 	{"a worker is frozen", freeze},
+	{"every worker is killed at once", killAll},
 	{"a worker is frozen between creating a companion and its Job", freezeAfter(http.MethodPost, "configmaps")},
 	{"a worker is killed after a companion's create", trap(http.MethodPost, "configmaps", killAfter)},
-	{"a worker is killed after a Job's create", trap(http.MethodPost, "jobs", killAfter)},
-	{"a worker is killed between capture and delete", trap(http.MethodDelete, "jobs", killBefore)},
-	{"a worker is killed after a delete", trap(http.MethodDelete, "jobs", killAfter)},
+	{"a worker is killed after a workload's create", trap(http.MethodPost, anyWorkload, killAfter)},
+	{"a worker is killed between capture and delete", trap(http.MethodDelete, anyWorkload, killBefore)},
+	{"a worker is killed after a delete", trap(http.MethodDelete, anyWorkload, killAfter)},
 	{"a worker is killed before the record", trap(http.MethodPost, "events", killBefore)},
-	{"the reply to a create is lost", trap(http.MethodPost, "jobs", loseReply)},
+	{"Temporal is killed", temporalDown},
+}
+
+var requestFaults = []fault{
+	{"the reply to a create is lost", trap(http.MethodPost, anyWorkload, loseReply)},
 	{"the reply to a patch is lost", trap(http.MethodPatch, "configmaps", loseReply)},
 	{"the reply to a log read is lost", trap(http.MethodGet, "log", loseReply)},
-	{"the reply to a delete is lost", trap(http.MethodDelete, "jobs", loseReply)},
+	{"the reply to a delete is lost", trap(http.MethodDelete, anyWorkload, loseReply)},
 	{"the API server is down", apiDown},
 	{"the API server hangs", apiHangs},
 	{"the API server throttles", apiThrottles},
 	{"watches expire", watchesExpire},
-	{"Temporal is killed", temporalDown},
-	{"every worker is killed at once", killAll},
-	{"a worker is killed between taking an Await and watching it", awaitTaken(killTaker)},
-	{"an Await is delivered to nobody", awaitTaken(loseTask)},
-	{"a worker is frozen until its run has been reclaimed", freezeUntilReclaimed},
-	{"the completion of an Await is lost", loseCompletion},
-	{"the store is down", storeDown},
+	{"the workers' rights are taken away", rightsTakenAway},
 }
+
+var serviceFaults = []fault{
+	{"the store is down", func(ctx context.Context, b blow) error { return b.shut(ctx, b.store.gate, refuses) }},
+	{"the store hangs", func(ctx context.Context, b blow) error { return b.shut(ctx, b.store.gate, hangs) }},
+	{"the store is full", func(ctx context.Context, b blow) error { return b.shut(ctx, b.store.gate, isFull) }},
+	{"the codec fails", func(ctx context.Context, b blow) error { return b.shut(ctx, b.codec, refuses) }},
+	{receiverDown, func(ctx context.Context, b blow) error { return b.shut(ctx, b.receiver.gate, refuses) }},
+}
+
+const receiverDown = "the target of notifications is down"
+
+// ownStories are for the faults that [everyStep] would not meet.
+var ownStories = map[string]*story{receiverDown: &notifies, nodeFrozen: &onFrozenNode, nodePoweredOff: &onDarkNode}
 
 var errInjected = errors.New("injected")
 
@@ -87,6 +99,26 @@ func freeze(ctx context.Context, b blow) error {
 func temporalDown(ctx context.Context, b blow) error {
 	b.midway(ctx)
 	return b.RestartTemporal(ctx, b.lasts)
+}
+
+func killAll(ctx context.Context, b blow) error {
+	b.midway(ctx)
+	ended := make(chan error)
+	for _, worker := range b.workers {
+		go func() { ended <- worker.end(ctx, syscall.SIGKILL) }()
+	}
+	return errors.Join(<-ended, <-ended)
+}
+
+func rightsTakenAway(ctx context.Context, b blow) error {
+	b.rightsMu.Lock()
+	defer b.rightsMu.Unlock()
+	b.midway(ctx)
+	if err := b.account.Revoke(ctx); err != nil {
+		return err
+	}
+	rig.Sleep(ctx, b.lasts)
+	return b.account.Grant(ctx)
 }
 
 // trap hands the next request of that kind to handle.
@@ -200,18 +232,4 @@ func watchesExpire(ctx context.Context, b blow) error {
 	})
 	rig.Sleep(ctx, b.lasts)
 	return err
-}
-
-// storeDown takes the store away until some time after a run has come to its record.
-func storeDown(ctx context.Context, b blow) error {
-	b.storeMu.Lock()
-	defer b.storeMu.Unlock()
-	if err := b.pointStore(os.DevNull); err != nil {
-		return err
-	}
-	err := trap(http.MethodPost, "events", func(_ call, forward func() (*http.Response, error)) (*http.Response, error) {
-		return forward()
-	})(ctx, b)
-	rig.Sleep(ctx, b.lasts)
-	return errors.Join(err, b.pointStore(b.bucket()))
 }

@@ -11,10 +11,10 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,25 +28,59 @@ import (
 type play struct {
 	*world
 	*evidence
+	act  func(*play)
 	ctx  context.Context
 	rand *rand.Rand
 	err  error
+	// parts are the runs of a story that has several, and is no run itself.
+	parts []*play
+	// over is closed when the play has been performed.
+	over chan struct{}
 }
 
-// play acts out a story, waits for the run to close, and notes what is in the cluster at that moment.
-func (w *world) play(ctx context.Context, s story, seed uint64) *play {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (w *world) newPlay(s story, seed uint64) *play {
+	p := &play{world: w, act: s.act, rand: rand.New(rand.NewPCG(seed, 0)), over: make(chan struct{})}
+	p.evidence = &evidence{name: s.name, id: fmt.Sprintf("%010x", p.rand.Uint64()>>24), resource: jobs, want: s.want, asked: map[string]time.Time{}}
+	return p
+}
+
+// perform acts out the story, waits for the run to close, and notes what is in the cluster at that moment.
+func (p *play) perform(ctx context.Context) {
+	defer close(p.over)
+	var cancel context.CancelFunc
+	p.ctx, cancel = context.WithTimeout(ctx, patience)
 	defer cancel()
-	p := &play{world: w, ctx: ctx, rand: rand.New(rand.NewPCG(seed, 0))}
-	p.evidence = &evidence{name: s.name, id: fmt.Sprintf("%010x", p.rand.Uint64()>>24), want: s.want}
 	p.dawdle(stagger)
-	s.act(p)
+	p.act(p)
+	if len(p.parts) > 0 || p.want.reaped {
+		return
+	}
 	p.close()
 	p.until("the run's objects", func() (err error) {
-		p.atClose, err = w.objects(ctx, p.ownLabel())
+		p.atClose, err = p.objects(p.ctx, p.ownLabel(), p.resource)
 		return err
 	})
-	return p
+}
+
+func performAll(ctx context.Context, plays []*play) {
+	var all sync.WaitGroup
+	for _, p := range plays {
+		all.Go(func() { p.perform(ctx) })
+	}
+	all.Wait()
+}
+
+// runsOf puts the parts of each play in its place. The first part takes over its error.
+func runsOf(plays []*play) (runs []*play) {
+	for _, p := range plays {
+		if len(p.parts) == 0 {
+			runs = append(runs, p)
+			continue
+		}
+		p.parts[0].err = errors.Join(p.parts[0].err, p.err)
+		runs = append(runs, p.parts...)
+	}
+	return runs
 }
 
 func (p *play) until(what string, try func() error) {
@@ -62,14 +96,20 @@ func (p *play) ownLabel() metav1.ListOptions {
 // dawdle lets a random part of d pass.
 func (p *play) dawdle(d time.Duration) { rig.Sleep(p.ctx, time.Duration(p.rand.Int64N(int64(d)))) }
 
-func (p *play) start(job *batchv1.Job, options rig.Spec, companions ...string) {
+func (p *play) start(workload any, options rig.Spec, companions ...string) {
 	p.until("the start", func() error {
-		text, err := json.Marshal(job)
+		text, err := json.Marshal(workload)
 		if err != nil {
 			return err
 		}
 		spec := rig.Spec{"id": p.id, "manifest": strings.Join(append(companions, string(text)), "\n---\n")}
 		maps.Copy(spec, options)
+		if p.want.cleanup != "" {
+			spec["cleanup"] = p.want.cleanup
+		}
+		if p.want.notifies {
+			spec["notify"] = []rig.Spec{{"name": "team"}}
+		}
 		return p.Start(p.ctx, p.workload(1), spec)
 	})
 }
@@ -126,6 +166,36 @@ func (p *play) awaitMemo(what string, done func(status) bool) {
 func (p *play) seeJob() {
 	p.until("the Job", func() error {
 		_, err := p.Witness.Await(p.ctx, p.workload(1), func(rig.Sighting) bool { return true })
+		return err
+	})
+}
+
+func (p *play) seePod() {
+	p.until("a pod", func() error {
+		pods, err := p.Admin.CoreV1().Pods(p.Namespace).List(p.ctx, p.ownLabel())
+		if err == nil && len(pods.Items) == 0 {
+			return errors.New("there is none")
+		}
+		return err
+	})
+}
+
+// finish lets the held pods of an attempt's Job succeed, and waits until the Job has.
+func (p *play) finish(attempt int) {
+	pods := p.Admin.CoreV1().Pods(p.Namespace)
+	p.until("the Job to finish", func() error {
+		held, err := pods.List(p.ctx, metav1.ListOptions{LabelSelector: "sandbox/hold,job-name=" + p.workload(attempt)})
+		if err != nil {
+			return err
+		}
+		for _, pod := range held.Items {
+			if _, err := pods.Patch(p.ctx, pod.Name, types.MergePatchType, []byte(`{"metadata": {"labels": {"sandbox/hold": null}}}`), metav1.PatchOptions{}); err != nil {
+				return err
+			}
+		}
+		try, cancel := context.WithTimeout(p.ctx, time.Second)
+		defer cancel()
+		_, err = p.Witness.Await(try, p.workload(attempt), func(s rig.Sighting) bool { return !s.Finished.IsZero() })
 		return err
 	})
 }

@@ -7,14 +7,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/runtender/runtender/test/rig"
 )
 
 // breach reports one way in which a promise was broken.
 type breach func(format string, args ...any)
 
-// promises are runtender's six, in the order in which it makes them.
+// promises are the README's eight, in its order, and then those of a limit and of a notification.
 var promises = []struct {
 	name  string
 	check func(*evidence, breach)
@@ -25,6 +23,10 @@ var promises = []struct {
 	{"evidence first", evidenceFirst},
 	{"teardown happens once", teardownOnce},
 	{"the worker is disposable", disposableWorker},
+	{"no healthy workload is deleted", healthyWorkloadStays},
+	{"every run gets its record", everyRunIsRecorded},
+	{"a limit holds", limitHolds},
+	{"a notification arrives", notificationArrives},
 }
 
 // judge returns a line for each breach, which starts with the promise.
@@ -43,14 +45,14 @@ func oneWorkload(e *evidence, broken breach) {
 	for i := range e.want.attempts {
 		allowed[e.workload(i+1)] = true
 	}
-	for _, job := range e.jobs {
-		if !allowed[job.Name] {
-			broken("Job %s (%s) is one too many", job.Name, job.UID)
+	for _, workload := range e.workloads {
+		if !allowed[workload.Name] {
+			broken("%s (%s) is one too many", workload.Name, workload.UID)
 		}
-		delete(allowed, job.Name)
+		delete(allowed, workload.Name)
 	}
 	for target, n := range e.count("create") {
-		if n > 1 && strings.HasPrefix(target, "jobs/") {
+		if n > 1 && strings.HasPrefix(target, e.resource.Resource+"/") {
 			broken("%s was created %d times", target, n)
 		}
 	}
@@ -66,19 +68,13 @@ func trueCause(e *evidence, broken breach) {
 		broken("it closed as %s with %s, %s (%s), and the truth is %s", e.closedAs, got.Phase, got.Reason, got.Message, truth.reason)
 	}
 	for i, end := range truth.attempts {
-		job, created := e.job(i + 1)
-		if created && (i >= len(got.Attempts) || got.Attempts[i].UID != job.UID || got.Attempts[i].Reason != end.reason) {
-			broken("attempt %d is %s and ended with %s, and the status has %+v", i+1, job.UID, end.reason, got.Attempts)
+		workload, created := e.sighting(i + 1)
+		if created && (i >= len(got.Attempts) || got.Attempts[i].UID != workload.UID || got.Attempts[i].Reason != end.reason) {
+			broken("attempt %d is %s and ended with %s, and the status has %+v", i+1, workload.UID, end.reason, got.Attempts)
 		}
 	}
 	if last := truth.last(); last.speaks && last.reason == truth.reason && last.finishes && (got.ExitCode == nil || *got.ExitCode != last.exitCode) {
 		broken("the status lacks exit code %d", last.exitCode)
-	}
-	if e.stored == nil {
-		broken("the store has no record")
-	}
-	if e.stored != nil && e.stored.Reason != got.Reason {
-		broken("the stored record says %s, and the history %s", e.stored.Reason, got.Reason)
 	}
 }
 
@@ -88,6 +84,9 @@ func overMeansOver(e *evidence, broken breach) {
 	}
 	for _, o := range e.left() {
 		_, name, _ := strings.Cut(o.target, "/")
+		if e.want.cleanup == "never" {
+			name = e.workload(o.attempt) // which stands for its pods
+		}
 		if o.live && !slices.ContainsFunc(e.status.Teardown.Remaining, func(r string) bool { return strings.Contains(r, name) }) {
 			broken("%s could still run after the close", o.target)
 		}
@@ -101,14 +100,14 @@ func overMeansOver(e *evidence, broken breach) {
 
 func evidenceFirst(e *evidence, broken breach) {
 	truth := e.truth()
-	if len(truth.attempts) == 0 {
+	if len(truth.attempts) == 0 || truth.reaped {
 		return
 	}
 	for _, r := range e.requests {
 		if !r.Did("delete") {
 			continue
 		}
-		attempt := min(e.attemptAt(r.At), len(truth.attempts))
+		attempt := e.attemptOf(r)
 		end := truth.attempts[attempt-1]
 		if !e.knewCause(end, r.At) {
 			broken("%s was deleted before the history had the cause, %s", r.Target(), end.reason)
@@ -143,20 +142,16 @@ func teardownOnce(e *evidence, broken breach) {
 		teardown = e.stored.Teardown
 	}
 	for _, o := range left {
-		if o.attempt < 1 || o.attempt > len(truth.attempts) || !truth.attempts[o.attempt-1].kept() {
+		if !truth.keeps(o.attempt) {
 			broken("%s was left behind", o.target)
 		}
 	}
-	for i, end := range truth.attempts {
-		if end.kept() && !e.remains("jobs/"+e.workload(i+1)) {
-			broken("Job %s failed by itself, and was not kept", e.workload(i+1))
+	for i := range truth.attempts {
+		if truth.keeps(i+1) && !e.remains(e.resource.Resource+"/"+e.workload(i+1)) {
+			broken("%s was not kept", e.workload(i+1))
 		}
 	}
-	state := "Deleted"
-	if truth.last().kept() {
-		state = "Retained"
-	}
-	if len(e.jobs) > 0 && (teardown.State != state || teardown.CompletedAt.IsZero()) {
+	if state := truth.teardown(); len(e.workloads) > 0 && (teardown.State != state || teardown.CompletedAt.IsZero()) {
 		broken("teardown is recorded as %+v, and should be complete and %s", teardown, state)
 	}
 }
@@ -164,92 +159,52 @@ func teardownOnce(e *evidence, broken breach) {
 // disposableWorker holds that no workload was cut short. That its outcome stands is trueCause's to hold.
 func disposableWorker(e *evidence, broken breach) {
 	for i, end := range e.truth().attempts {
-		if job, created := e.job(i + 1); created && end.finishes && job.Finished.IsZero() {
-			broken("Job %s was not left to finish", job.Name)
+		if workload, created := e.sighting(i + 1); created && end.finishes && workload.Finished.IsZero() {
+			broken("%s was not left to finish", workload.Name)
 		}
 	}
 }
 
-// truth settles a race: a cancel may win unless the Job had been seen to finish before it came.
-func (e *evidence) truth() want {
-	job, _ := e.job(1)
-	tooLate := e.canceled.IsZero() || !job.Finished.IsZero() && job.Finished.Before(e.canceled)
-	if e.want.races && e.status.Reason == canceled.reason && !tooLate {
-		return once(canceled)
-	}
-	return e.want
-}
-
-func (w want) last() ending {
-	if len(w.attempts) == 0 {
-		return ending{}
-	}
-	return w.attempts[len(w.attempts)-1]
-}
-
-// kept is true for a failure that Kubernetes finished, which the default cleanup leaves for a day.
-func (e ending) kept() bool { return e.finishes && e.reason != "Completed" }
-
-func phaseOf(reason string) string {
-	switch reason {
-	case "Completed":
-		return "Succeeded"
-	case "Canceled":
-		return "Canceled"
-	default:
-		return "Failed"
-	}
-}
-
-func (e *evidence) job(attempt int) (rig.Sighting, bool) {
-	if i := slices.IndexFunc(e.jobs, func(s rig.Sighting) bool { return s.Name == e.workload(attempt) }); i >= 0 {
-		return e.jobs[i], true
-	}
-	return rig.Sighting{}, false
-}
-
-// count says how often the workers did verb to each object.
-func (e *evidence) count(verb string) map[string]int {
-	counts := map[string]int{}
+// healthyWorkloadStays holds that a workload which could have gone on lost nothing before it had ended, or its user had asked.
+func healthyWorkloadStays(e *evidence, broken breach) {
+	truth := e.truth()
 	for _, r := range e.requests {
-		if r.Did(verb) {
-			counts[r.Target()]++
+		if !r.Did("delete") || len(truth.attempts) == 0 {
+			continue
+		}
+		attempt := e.attemptOf(r)
+		workload, created := e.sighting(attempt)
+		end := truth.attempts[attempt-1]
+		if created && (end.finishes && !cameBy(workload.Ended, r.At) || end.isAskedFor() && !cameBy(e.asked[end.reason], r.At)) {
+			broken("%s was deleted while %s was healthy", r.Target(), workload.Name)
 		}
 	}
-	return counts
 }
 
-// left returns what there was of the run at its close or afterwards.
-func (e *evidence) left() []object {
-	later := filter(e.atEnd, func(o object) bool { return !slices.Contains(e.atClose, o) })
-	return filter(slices.Concat(e.atClose, later), func(o object) bool { return o.target != e.bystander })
-}
-
-func (e *evidence) remains(target string) bool {
-	return slices.ContainsFunc(e.atEnd, func(o object) bool { return o.target == target })
-}
-
-// attemptAt returns the latest attempt whose Job had been asked for by then.
-func (e *evidence) attemptAt(t time.Time) int {
-	return max(1, len(filter(e.requests, func(r rig.Request) bool {
-		return r.Did("create") && r.Object.Resource == "jobs" && r.At.Before(t)
-	})))
-}
-
-func (e *evidence) knewCause(end ending, by time.Time) bool {
-	if end.reason == canceled.reason {
-		return !e.canceled.IsZero() && e.canceled.Before(by)
+func everyRunIsRecorded(e *evidence, broken breach) {
+	switch {
+	case e.stored == nil:
+		broken("the store has no record")
+	case e.stored.Reason != e.status.Reason:
+		broken("the stored record says %s, and the history %s", e.stored.Reason, e.status.Reason)
 	}
-	facts := []string{fmt.Sprintf(`"phase":%q`, phaseOf(end.reason)), fmt.Sprintf(`"reason":%q`, end.reason)}
-	if end.speaks {
-		facts = append(facts, fmt.Sprintf(`"exitCode":%d`, end.exitCode))
-	}
-	return e.knew(by, facts...)
 }
 
-// knew reports whether one entry of the history held all the facts by then.
-func (e *evidence) knew(by time.Time, facts ...string) bool {
-	return slices.ContainsFunc(e.history, func(entry entry) bool {
-		return entry.at.Before(by) && !slices.ContainsFunc(facts, func(fact string) bool { return !strings.Contains(entry.json, fact) })
-	})
+func limitHolds(e *evidence, broken breach) {
+	created := e.createdAt()
+	for _, rival := range e.rivals {
+		if workload, _ := rival.sighting(1); cameBy(rival.createdAt(), created) && !cameBy(workload.Ended, created) {
+			broken("%s was created while %s had the slot", e.workload(1), workload.Name)
+		}
+	}
+}
+
+func notificationArrives(e *evidence, broken breach) {
+	var want []string
+	if e.want.notifies {
+		want = []string{e.truth().reason}
+	}
+	if !slices.Equal(e.told, want) {
+		broken("the target was told %q, and should have been told %q", e.told, want)
+	}
 }

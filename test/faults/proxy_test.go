@@ -39,8 +39,13 @@ type call struct {
 	worker *replica
 }
 
-func (c call) is(method, resource string) bool {
-	return c.Method == method && slices.Contains(strings.Split(c.URL.Path, "/"), resource)
+const anyWorkload = "jobs jobsets pytorchjobs rayjobs"
+
+// is takes one resource, or several with spaces between them.
+func (c call) is(method, resources string) bool {
+	return c.Method == method && slices.ContainsFunc(strings.Split(c.URL.Path, "/"), func(part string) bool {
+		return slices.Contains(strings.Fields(resources), part)
+	})
 }
 
 func (c call) watches() bool { return c.URL.Query().Get("watch") == "true" }

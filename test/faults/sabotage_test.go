@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -60,6 +59,38 @@ var sabotage = []story{
 		p.reach("Running")
 		p.delete(p.account.Client, "jobs", p.workload(1))
 	}},
+	{"pod-deleted", once(canceled), func(p *play) {
+		job := rig.HeldJob(p.name)
+		job.Spec.BackoffLimit = new(int32(1))
+		p.start(job, nil)
+		p.reach("Running")
+		p.until("the pod's delete", func() error {
+			list, err := p.Admin.CoreV1().Pods(p.Namespace).List(p.ctx, p.ownLabel())
+			if err != nil {
+				return err
+			}
+			return p.account.Client.CoreV1().Pods(p.Namespace).Delete(p.ctx, list.Items[0].Name, metav1.DeleteOptions{})
+		})
+		p.cancel()
+	}},
+	{"record-spoiled", once(completes), func(p *play) {
+		p.start(rig.FakeJob(p.name), nil)
+		p.close()
+		p.until("a second record", func() error {
+			return p.store.bucket.WriteAll(p.ctx, "records/"+p.id+"/0.json", []byte(`{"reason": "Unknown"}`), nil)
+		})
+	}},
+	{"jumps-the-line", once(completes), func(p *play) {
+		holder := p.newPlay(story{name: "holder"}, 101)
+		holder.workloads = []rig.Sighting{{Name: holder.workload(1)}}
+		holder.requests = []rig.Request{{Verb: "create", At: time.Now()}}
+		holder.requests[0].Object.Name, holder.requests[0].Response.Code = holder.workload(1), http.StatusCreated
+		p.rivals = []*evidence{holder.evidence}
+		p.start(rig.FakeJob(p.name), nil)
+	}},
+	{"tells-unasked", once(completes), func(p *play) {
+		p.start(rig.FakeJob(p.name), rig.Spec{"notify": []rig.Spec{{"name": "team"}}})
+	}},
 }
 
 // forgeries each change one fact in the evidence of a sound run, for the breaches that sabotage does not reach.
@@ -79,33 +110,47 @@ var forgeries = []struct {
 	{"the record is lost in silence", func(e *evidence) { e.stored = nil }, "no record"},
 	{"the record disagrees", func(e *evidence) { e.stored = &status{Reason: "Unknown"} }, "record says Unknown"},
 	{"a cancel overrides an outcome", func(e *evidence) {
-		e.want.races, e.canceled, e.closedAs = true, e.closed, "Canceled"
+		e.want.races, e.closedAs = true, "Canceled"
+		e.asked = map[string]time.Time{"Canceled": e.closed}
 		e.status.Phase, e.status.Reason = "Canceled", "Canceled"
 	}, "the truth is Completed"},
-	{"a pod runs at the close", func(e *evidence) { e.atClose = []object{{"pods/p", 1, true}} }, "could still run"},
+	{"a pod runs at the close", func(e *evidence) { e.atClose = []object{{target: "pods/p", attempt: 1, live: true}} }, "could still run"},
 	{"a create comes after the close", func(e *evidence) { e.closed = e.requests[0].At.Add(-time.Second) }, "was created"},
 	{"the log reaches the history late", func(e *evidence) {
 		e.history = filter(e.history, func(entry entry) bool { return !strings.Contains(entry.json, "last words") })
 	}, "before the history had the log"},
 	{"the log tail is lost", func(e *evidence) { e.status.LogTail = nil }, "the log tail is"},
-	{"a companion leaks", func(e *evidence) { e.atClose = []object{{"configmaps/c", 1, false}} }, "left behind"},
+	{"a companion leaks", func(e *evidence) { e.atClose = []object{{target: "configmaps/c", attempt: 1}} }, "left behind"},
 	{"a failure is not kept", func(e *evidence) { e.want = once(exits7) }, "was not kept"},
+	{"a workload is deleted under never", func(e *evidence) { e.want.cleanup = "never" }, "was not kept"},
+	{"a workload is deleted before it ends", func(e *evidence) {
+		e.workloads = []rig.Sighting{{Name: e.workload(1), Ended: e.closed}}
+	}, "was healthy"},
+	{"a run is rejected though its workload was made", func(e *evidence) {
+		e.status.Reason = "Rejected"
+		e.requests = append(slices.Clone(e.requests), rig.Request{Response: struct{ Code int }{http.StatusForbidden}})
+	}, "the truth is Completed"},
+	{"a notification is lost", func(e *evidence) { e.want.notifies = true }, "should have been told"},
+	{"a notification has two IDs", func(e *evidence) { e.want.notifies, e.told = true, []string{"Completed", "Completed"} }, "should have been told"},
 	{"teardown is not complete", func(e *evidence) { e.status.Teardown.CompletedAt = time.Time{} }, "teardown is recorded as"},
 }
 
 func TestCheckerSeesBrokenPromises(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	plays := make([]*play, len(sabotage)+1)
-	var all sync.WaitGroup
+	w := newWorld(t, binary)
+	w.catchingUp = 20 * time.Second // what sabotage leaves never goes
+	var plays []*play
 	for i, s := range append(slices.Clone(sabotage), everyStep) {
-		all.Go(func() { plays[i] = w.play(t.Context(), s, uint64(i)) })
+		plays = append(plays, w.newPlay(s, uint64(i)))
 	}
-	all.Wait()
+	performAll(t.Context(), plays)
+	stray := w.newPlay(story{name: "stray"}, 100)
+	stray.ctx = t.Context()
+	stray.createIdleJob(w.account.Client, stray.workload(1))
 	for _, p := range plays {
 		require.NoError(t, p.err, p.name)
 	}
-	w.gather(t, plays)
+	assert.Equal(t, []string{"jobs/" + stray.workload(1)}, w.gather(t, plays), "strays")
 	sound := plays[len(sabotage)].evidence
 	require.Empty(t, judge(sound), "the run that was left alone")
 

@@ -24,12 +24,20 @@ type want struct {
 	attempts []ending
 	// races is true when a cancel may come first, and then is the truth instead.
 	races bool
+	// cleanup is the policy that the run asks for, if not the default.
+	cleanup string
+	// reaped is true when no workflow sees the run to its end, so that the store has the only account of it.
+	reaped bool
+	// notifies is true when the run asks to be told of its end.
+	notifies bool
+	// rare is true for a story that is too heavy to play as often as the others.
+	rare bool
 }
 
 // ending is how one workload ends.
 type ending struct {
 	reason string
-	// finishes is true when Kubernetes ends the Job, and false when it has to be deleted.
+	// finishes is true when the cluster ends the workload, and false when it has to be deleted.
 	finishes bool
 	// speaks is true when a real container prints its last words, and exits with exitCode if it finishes.
 	speaks   bool
@@ -40,10 +48,12 @@ type ending struct {
 func once(e ending) want { return want{reason: e.reason, attempts: []ending{e}} }
 
 var (
-	completes = ending{reason: "Completed", finishes: true}
-	succeeds  = ending{reason: "Completed", finishes: true, speaks: true}
-	exits7    = ending{reason: "ExitError", finishes: true, speaks: true, exitCode: 7}
-	canceled  = ending{reason: "Canceled"}
+	completes  = ending{reason: "Completed", finishes: true}
+	succeeds   = ending{reason: "Completed", finishes: true, speaks: true}
+	exits7     = ending{reason: "ExitError", finishes: true, speaks: true, exitCode: 7}
+	canceled   = ending{reason: "Canceled"}
+	paused     = ending{reason: "Paused"}
+	terminated = ending{reason: "Terminated"}
 )
 
 // speak prints words that are in no manifest, so that only a log can bring them into a history.
@@ -62,7 +72,8 @@ var everyStep = story{"every-step", once(succeeds), func(p *play) {
 	p.start(job, nil, companion)
 }}
 
-var stories = []story{
+// jobStories are those of one-pod Jobs with the default cleanup.
+var jobStories = []story{
 	{"succeeds", once(completes), func(p *play) { p.start(rig.FakeJob(p.name), nil) }},
 	{"has-companion", once(completes), func(p *play) {
 		p.plantLookalike()

@@ -23,7 +23,7 @@ func TestSweepOutlastsFaults(t *testing.T) {
 	if *full {
 		items, parallel = 2000, 50
 	}
-	w, began := newWorld(t), time.Now()
+	w, began := newWorld(t, binary), time.Now()
 	ctx, cancel := context.WithTimeout(t.Context(), patience+time.Duration(items)*time.Second)
 	defer cancel()
 	_, err := w.StartSweep(ctx, "sweep", rig.FakeJob("item"), items, parallel)

@@ -15,20 +15,17 @@ import (
 	"github.com/runtender/runtender/test/rig"
 )
 
-// The faults in this file leave a run with an Await that no worker watches.
+// awaitFaults leave a run with an Await that no worker watches.
+var awaitFaults = []fault{
+	{"a worker is killed between taking an Await and watching it", awaitTaken(killTaker)},
+	{"an Await is delivered to nobody", awaitTaken(loseTask)},
+	{"a worker is frozen until its run has been reclaimed", freezeUntilReclaimed},
+	{"the completion of an Await is lost", loseCompletion},
+}
 
 const awaitType = "runtender.Await"
 
 type task = workflowservice.PollActivityTaskQueueResponse
-
-func killAll(ctx context.Context, b blow) error {
-	b.midway(ctx)
-	ended := make(chan error)
-	for _, worker := range b.workers {
-		go func() { ended <- worker.end(ctx, syscall.SIGKILL) }()
-	}
-	return errors.Join(<-ended, <-ended)
-}
 
 // awaitTaken hands handle the next Await that Temporal has marked as started, before the worker gets it.
 func awaitTaken(handle func(ctx context.Context, worker *replica, await *task) *task) func(context.Context, blow) error {

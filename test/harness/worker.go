@@ -108,13 +108,13 @@ func (w *Worker) Metric(name string, labels ...string) float64 {
 	return sum
 }
 
-// AwaitSweeps waits until the reaper has begun and ended n more sweeps.
-func (w *Worker) AwaitSweeps(n int) {
+// AwaitRounds waits until the reaper has begun and ended n more rounds.
+func (w *Worker) AwaitRounds(n int) {
 	w.t.Helper()
-	const sweeps = "runtender_reaper_sweeps_total"
-	want := w.Metric(sweeps) + float64(n) + 1 // one may be under way
-	w.env.Eventually("the reaper's sweeps", func() error {
-		if got := w.Metric(sweeps); got < want {
+	const rounds = "runtender_reaper_sweeps_total"
+	want := w.Metric(rounds) + float64(n) + 1 // one may be under way
+	w.env.Eventually("the reaper's rounds", func() error {
+		if got := w.Metric(rounds); got < want {
 			return fmt.Errorf("%g of %g", got, want)
 		}
 		return nil

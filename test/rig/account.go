@@ -4,12 +4,15 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -34,22 +37,15 @@ type Account struct {
 	name, token string
 }
 
-// NewAccount creates an account and waits until its rights are in force.
-func (r *Rig) NewAccount(ctx context.Context, name string) (*Account, error) {
+// NewAccount creates an account, perhaps with more rights, and waits until they are in force.
+func (r *Rig) NewAccount(ctx context.Context, name string, more ...rbacv1.PolicyRule) (*Account, error) {
 	meta, create := metav1.ObjectMeta{Name: name}, metav1.CreateOptions{}
-	accounts, rbac := r.Admin.CoreV1().ServiceAccounts(r.Namespace), r.Admin.RbacV1()
+	accounts := r.Admin.CoreV1().ServiceAccounts(r.Namespace)
 	if _, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: meta}, create); err != nil {
 		return nil, fmt.Errorf("creating account %s: %w", name, err)
 	}
-	if _, err := rbac.Roles(r.Namespace).Create(ctx, &rbacv1.Role{ObjectMeta: meta, Rules: rights}, create); err != nil {
+	if _, err := r.Admin.RbacV1().Roles(r.Namespace).Create(ctx, &rbacv1.Role{ObjectMeta: meta, Rules: slices.Concat(rights, more)}, create); err != nil {
 		return nil, fmt.Errorf("creating role %s: %w", name, err)
-	}
-	if _, err := rbac.RoleBindings(r.Namespace).Create(ctx, &rbacv1.RoleBinding{
-		ObjectMeta: meta,
-		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: name},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: name}},
-	}, create); err != nil {
-		return nil, fmt.Errorf("binding role %s: %w", name, err)
 	}
 	token, err := accounts.CreateToken(ctx, name, &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))},
@@ -63,10 +59,37 @@ func (r *Rig) NewAccount(ctx context.Context, name string) (*Account, error) {
 	if a.Client, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	return a, Until(ctx, "the rights of "+name, func() error {
-		_, err := a.Client.BatchV1().Jobs(r.Namespace).List(ctx, metav1.ListOptions{Limit: 1})
-		return err
+	return a, a.Grant(ctx)
+}
+
+// Grant binds the account's role, and waits until that is in force.
+func (a *Account) Grant(ctx context.Context) error {
+	if _, err := a.rig.Admin.RbacV1().RoleBindings(a.rig.Namespace).Create(ctx, &rbacv1.RoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: a.name},
+		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: a.name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: a.name}},
+	}, metav1.CreateOptions{}); err != nil {
+		return fmt.Errorf("binding role %s: %w", a.name, err)
+	}
+	return Until(ctx, "the rights of "+a.name, func() error { return a.listJobs(ctx) })
+}
+
+// Revoke takes every right away, and waits until that is in force.
+func (a *Account) Revoke(ctx context.Context) error {
+	if err := a.rig.Admin.RbacV1().RoleBindings(a.rig.Namespace).Delete(ctx, a.name, metav1.DeleteOptions{}); err != nil {
+		return fmt.Errorf("unbinding role %s: %w", a.name, err)
+	}
+	return Until(ctx, a.name+" to be refused", func() error {
+		if err := a.listJobs(ctx); !apierrors.IsForbidden(err) {
+			return errors.Join(errors.New("it is not"), err)
+		}
+		return nil
 	})
+}
+
+func (a *Account) listJobs(ctx context.Context) error {
+	_, err := a.Client.BatchV1().Jobs(a.rig.Namespace).List(ctx, metav1.ListOptions{Limit: 1})
+	return err
 }
 
 // Kubeconfig writes a kubeconfig that leads the account to server, which ca certifies, and returns its path.

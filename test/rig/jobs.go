@@ -41,13 +41,3 @@ func HeldJob(name string) *batchv1.Job {
 	job.Spec.Template.Labels = map[string]string{"sandbox/hold": "true"}
 	return job
 }
-
-// Finished reports whether Kubernetes itself has ended the Job.
-func Finished(job *batchv1.Job) bool {
-	for _, condition := range job.Status.Conditions {
-		if (condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed) && condition.Status == corev1.ConditionTrue {
-			return true
-		}
-	}
-	return false
-}

@@ -59,8 +59,12 @@ func (p *Process) Kill() {
 // Command prepares a call of runtender that knows the rig's Temporal, the given kubeconfig and
 // nothing of the caller's own settings.
 func (r *Rig) Command(ctx context.Context, kubeconfig string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, r.binary, args...)
-	cmd.Env = []string{"HOME=" + r.Dir, "KUBECONFIG=" + kubeconfig, "TEMPORAL_ADDRESS=" + r.address}
+	return r.commandOf(ctx, r.binary, kubeconfig, args)
+}
+
+func (r *Rig) commandOf(ctx context.Context, binary, kubeconfig string, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd.Env = append([]string{"HOME=" + r.Dir, "KUBECONFIG=" + kubeconfig, "TEMPORAL_ADDRESS=" + r.address}, r.Env...)
 	return cmd
 }
 
@@ -72,12 +76,17 @@ type Worker struct {
 
 // StartWorker starts a worker for the rig's namespace, and does not wait for it.
 func (r *Rig) StartWorker(ctx context.Context, name, kubeconfig string, flags ...string) (*Worker, error) {
+	return r.StartWorkerOf(ctx, r.binary, name, kubeconfig, flags...)
+}
+
+// StartWorkerOf is [Rig.StartWorker] with another build of runtender.
+func (r *Rig) StartWorkerOf(ctx context.Context, binary, name, kubeconfig string, flags ...string) (*Worker, error) {
 	address, err := freeAddress()
 	if err != nil {
 		return nil, err
 	}
 	args := append([]string{"worker", "--namespaces", r.Namespace, "--listen", address}, flags...)
-	process, err := r.spawn(name, r.Command(ctx, kubeconfig, args...))
+	process, err := r.spawn(name, r.commandOf(ctx, binary, kubeconfig, args))
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -33,8 +34,11 @@ type Rig struct {
 	// Config and Admin act as the cluster's administrator, whom the audit log leaves out.
 	Config   *rest.Config
 	Admin    kubernetes.Interface
+	Dynamic  dynamic.Interface
 	Temporal client.Client
 	Witness  *Witness
+	// Env is added to the environment of each call of runtender.
+	Env []string
 
 	binary      string
 	auditOffset int64
@@ -70,6 +74,9 @@ func New(ctx context.Context, binary, purpose string) (*Rig, error) {
 	config.QPS = -1
 	r := &Rig{Config: config, binary: binary}
 	if r.Admin, err = kubernetes.NewForConfig(config); err != nil {
+		return nil, fmt.Errorf("connecting to the sandbox: %w", err)
+	}
+	if r.Dynamic, err = dynamic.NewForConfig(config); err != nil {
 		return nil, fmt.Errorf("connecting to the sandbox: %w", err)
 	}
 	if r.Dir, err = os.MkdirTemp("", "runtender-"+purpose+"-"); err != nil {

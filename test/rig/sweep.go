@@ -13,12 +13,12 @@ import (
 // Counts are those of a sweep's items.
 type Counts struct{ Total, Succeeded int }
 
-// StartSweep starts a sweep of a Job.
+// StartSweep starts a sweep of a Job. Like [Rig.Start], it is safe to repeat.
 func (r *Rig) StartSweep(ctx context.Context, workflowID string, job *batchv1.Job, items, parallel int) (client.WorkflowRun, error) {
 	seeds := make([]string, items)
 	for i := range seeds {
 		seeds[i] = strconv.Itoa(i)
 	}
 	input := Spec{"run": Spec{"manifest": job}, "matrix": Spec{"SEED": seeds}, "parallel": parallel}
-	return r.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: workflowID, TaskQueue: taskQueue}, "runtender.Sweep", input)
+	return r.Temporal.ExecuteWorkflow(ctx, onlyOnce(workflowID), "runtender.Sweep", input)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -31,6 +32,9 @@ func (r *Rig) startTemporal(ctx context.Context) (err error) {
 	if r.address, err = freeAddress(); err != nil {
 		return err
 	}
+	if err := os.Mkdir(r.database(), 0o700); err != nil {
+		return err
+	}
 	r.Temporal, err = client.NewLazyClient(client.Options{
 		HostPort: r.address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
 		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}, // as the command line connects
@@ -53,12 +57,40 @@ func (r *Rig) TemporalPID() int {
 
 // RestartTemporal kills the server, leaves it down for a time, and brings it back with its data.
 func (r *Rig) RestartTemporal(ctx context.Context, down time.Duration) error {
+	return r.whileDown(ctx, func() error {
+		Sleep(ctx, down)
+		return nil
+	})
+}
+
+// BackUpTemporal copies the server's database, for which it restarts the server.
+func (r *Rig) BackUpTemporal(ctx context.Context) error {
+	return r.whileDown(ctx, func() error { return replaceFolder(r.database()+"-backup", r.database()) })
+}
+
+// RestoreTemporal takes the server back to its last backup.
+func (r *Rig) RestoreTemporal(ctx context.Context) error {
+	return r.whileDown(ctx, func() error { return replaceFolder(r.database(), r.database()+"-backup") })
+}
+
+func replaceFolder(to, from string) error {
+	if err := os.RemoveAll(to); err != nil {
+		return err
+	}
+	return os.CopyFS(to, os.DirFS(from))
+}
+
+func (r *Rig) whileDown(ctx context.Context, do func() error) error {
 	r.serverMu.Lock()
 	defer r.serverMu.Unlock()
 	r.server.Kill()
-	Sleep(ctx, down)
+	if err := do(); err != nil {
+		return err
+	}
 	return r.serve(ctx)
 }
+
+func (r *Rig) database() string { return filepath.Join(r.Dir, "temporal") }
 
 func (r *Rig) serve(ctx context.Context) error {
 	host, port, err := net.SplitHostPort(r.address)
@@ -66,7 +98,7 @@ func (r *Rig) serve(ctx context.Context) error {
 		return err
 	}
 	args := append([]string{
-		"server", "start-dev", "--headless", "--ip", host, "--port", port, "--db-filename", filepath.Join(r.Dir, "temporal.db"),
+		"server", "start-dev", "--headless", "--ip", host, "--port", port, "--db-filename", filepath.Join(r.database(), "temporal.db"),
 	}, strings.Fields(devSettings)...)
 	r.server, err = r.spawn("temporal", exec.CommandContext(context.WithoutCancel(ctx), "temporal", args...))
 	if err != nil {
@@ -85,10 +117,12 @@ type Spec map[string]any
 
 // Start starts a run, unless that workflow ID has been used: it is safe to repeat.
 func (r *Rig) Start(ctx context.Context, workflowID string, spec Spec) error {
-	_, err := r.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: workflowID, TaskQueue: taskQueue, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-	}, "runtender.Run", spec)
+	_, err := r.Temporal.ExecuteWorkflow(ctx, onlyOnce(workflowID), "runtender.Run", spec)
 	return err
+}
+
+func onlyOnce(workflowID string) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{ID: workflowID, TaskQueue: taskQueue, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE}
 }
 
 // Memo returns the status that a run last wrote down, as JSON, and whether the run has closed.

@@ -11,72 +11,87 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic/dynamicinformer"
 	batchinformers "k8s.io/client-go/informers/batch/v1"
 	"k8s.io/client-go/tools/cache"
 )
 
-// Witness watches the namespace's Jobs over a connection that no fault touches, and remembers
-// each one after it is gone.
+// Witness watches the namespace's workloads over a connection that no fault touches, and remembers
+// each one after it is gone. It leaves out the Jobs that an operator makes.
 type Witness struct {
-	stop func()
+	watching context.Context
+	stop     func()
 
-	mu      sync.Mutex
-	jobs    map[string]Sighting // by UID
-	latest  map[string]string   // from name to UID
-	changed map[string]chan struct{}
+	mu        sync.Mutex
+	sightings map[string]Sighting // by UID
+	latest    map[string]string   // from name to UID
+	changed   map[string]chan struct{}
 }
 
-// Sighting is what the witness saw of one Job.
+// Sighting is what the witness saw of one workload.
 type Sighting struct {
 	Name, UID string
-	// Ready counts the pods that were ready when it was last seen.
+	// Ready counts a Job's pods that were ready when it was last seen.
 	Ready int
-	// Finished is when it was first seen Complete or Failed, and zero if it never was.
-	Finished time.Time
+	// Finished is when it was first seen to be over, and Ended when the cluster says that was. Both are zero if it never was.
+	Finished, Ended time.Time
 }
 
 func (r *Rig) watchJobs(ctx context.Context) error {
-	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
-	w := &Witness{stop: stop, jobs: map[string]Sighting{}, latest: map[string]string{}, changed: map[string]chan struct{}{}}
+	w := &Witness{sightings: map[string]Sighting{}, latest: map[string]string{}, changed: map[string]chan struct{}{}}
+	w.watching, w.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.Witness = w
-	informer := batchinformers.NewJobInformer(r.Admin, r.Namespace, 0, nil)
+	return w.follow(ctx, batchinformers.NewJobInformer(r.Admin, r.Namespace, 0, nil))
+}
+
+// AlsoWitness has the witness watch another kind of workload, beside Jobs.
+func (r *Rig) AlsoWitness(ctx context.Context, resource schema.GroupVersionResource) error {
+	if _, err := r.Dynamic.Resource(resource).Namespace(r.Namespace).List(ctx, metav1.ListOptions{}); err != nil {
+		return fmt.Errorf("listing %s, which take an addon of the sandbox: %w", resource.Resource, err)
+	}
+	return r.Witness.follow(ctx, dynamicinformer.NewFilteredDynamicInformer(r.Dynamic, resource, r.Namespace, 0, nil, nil).Informer())
+}
+
+func (w *Witness) follow(ctx context.Context, informer cache.SharedIndexInformer) error {
 	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: w.see, UpdateFunc: func(_, object any) { w.see(object) }, DeleteFunc: w.see,
 	}); err != nil {
 		return err
 	}
-	go informer.RunWithContext(watching)
+	go informer.RunWithContext(w.watching)
 	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
 	return ctx.Err()
 }
 
 func (w *Witness) see(object any) {
-	job, ok := object.(*batchv1.Job)
-	if !ok {
+	workload, ok := object.(metav1.Object)
+	if !ok || metav1.GetControllerOf(workload) != nil {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.jobs[string(job.UID)]
-	s.Name, s.UID = job.Name, string(job.UID)
-	if job.Status.Ready != nil {
+	s := w.sightings[string(workload.GetUID())]
+	s.Name, s.UID = workload.GetName(), string(workload.GetUID())
+	if job, ok := object.(*batchv1.Job); ok && job.Status.Ready != nil {
 		s.Ready = int(*job.Status.Ready)
 	}
-	if s.Finished.IsZero() && Finished(job) {
-		s.Finished = time.Now()
+	if ended := Ended(object); s.Ended.IsZero() && !ended.IsZero() {
+		s.Finished, s.Ended = time.Now(), ended
 	}
-	w.jobs[s.UID], w.latest[s.Name] = s, s.UID
+	w.sightings[s.UID], w.latest[s.Name] = s, s.UID
 	if changed, ok := w.changed[s.Name]; ok {
 		close(changed)
 		delete(w.changed, s.Name)
 	}
 }
 
-// Await waits until a Job of that name has been seen and satisfies done.
+// Await waits until a workload of that name has been seen and satisfies done.
 func (w *Witness) Await(ctx context.Context, name string, done func(Sighting) bool) (Sighting, error) {
 	for {
 		w.mu.Lock()
-		s, seen := w.jobs[w.latest[name]]
+		s, seen := w.sightings[w.latest[name]]
 		if seen && done(s) {
 			w.mu.Unlock()
 			return s, nil
@@ -90,14 +105,14 @@ func (w *Witness) Await(ctx context.Context, name string, done func(Sighting) bo
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return s, fmt.Errorf("watching Job %s: %w", name, ctx.Err())
+			return s, fmt.Errorf("watching %s: %w", name, ctx.Err())
 		}
 	}
 }
 
-// All returns every Job that there has been.
+// All returns every workload that there has been.
 func (w *Witness) All() []Sighting {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Collect(maps.Values(w.jobs))
+	return slices.Collect(maps.Values(w.sightings))
 }

@@ -40,7 +40,7 @@ type Options struct {
 	NotifyTargets map[string]string
 	// NotifySecrets sign the notifications to the targets of the same names. Each is base64, after an optional "whsec_".
 	NotifySecrets map[string]string
-	// ReapInterval is the time between the reaper's sweeps. Default: a minute.
+	// ReapInterval is the time between the reaper's rounds. Default: a minute.
 	ReapInterval time.Duration
 
 	// Logger gets the worker's log. Default: [slog.Default].
