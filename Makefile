@@ -5,6 +5,7 @@ IMAGE ?= runtender:$(VERSION)
 ARCH ?= $(shell go env GOHOSTARCH)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
+FUZZ_TIME ?= 10000x
 SEEDS ?= 1 2 3 4 5 6 7 8 9 10
 RELEASE_FLAGS ?= -trimpath
 
@@ -21,9 +22,9 @@ ADDONS := ray jobset pytorch trainer mpi kueue nodes registry
 SECOND_TIER := Ray|JobSet|Kubeflow|Torch|Kueue|Upgrade|Packaged|Outage|SpareNode|Registry
 IF_SANDBOX = if $(SANDBOX) check; then $(MAKE) --no-print-directory $(1); else \
 	echo "Left out, as the sandbox cannot run here: make $(1)"; [ "$$CI" != true ]; fi
-SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist release with) internal/diagnose/testdata/capture
+SCRIPTS := .ci/run $(SANDBOX) $(addprefix hack/,check-generated demo dist on-cluster release vm/init vm/run with) internal/diagnose/testdata/capture
 
-.PHONY: help build demo test test-all test-rest test-unit test-race test-stores test-alerts test-jobs test-addons lint generate check-generated check-release fuzz histories fixtures faults bench image dist
+.PHONY: help build demo test test-all test-rest test-unit test-race test-stores test-alerts test-jobs test-cluster test-addons lint generate check-generated check-release fuzz histories fixtures faults bench image dist
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -58,6 +59,9 @@ test-alerts: ## Test the chart's alerts with Debian's promtool
 test-jobs: ## Run the end-to-end tests that need no addon. TEST_FLAGS=-v shows each as it runs.
 	$(SANDBOX) exec -- $(E2E) -timeout 30m ./test/e2e -skip '$(SECOND_TIER)'
 
+test-cluster: ## Run the tests of Jobs on a cluster of your own: make test-cluster CLUSTER=path/to/kubeconfig
+	hack/with kubernetes temporal helm seaweedfs -- hack/on-cluster '$(CLUSTER)' $(E2E) -timeout 30m ./test/e2e -skip '$(SECOND_TIER)'
+
 test-addons: ## Run the other end-to-end tests, and a slice of the fault tests
 	$(SANDBOX) exec $(ADDONS) fake-nodes -- sh -c "$(E2E) -timeout 40m ./test/e2e -run '$(SECOND_TIER)' && $(E2E) -timeout 30m ./test/faults"
 
@@ -79,8 +83,9 @@ check-release: ## Fail if the Go API or a recorded history is no longer the rele
 	hack/release check
 
 # Left to itself, Go spends the whole run shrinking the first new input that it finds.
-fuzz: ## Fuzz the manifest reader with 30,000 inputs
-	go test -run '^$$' -fuzz '^FuzzRead$$' -fuzztime 30000x -fuzzminimizetime 100x ./internal/manifest
+fuzz: ## Give each fuzz test FUZZ_TIME
+	grep -ro --include '*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x "$$(dirname $$file)" || exit; done
 
 histories: ## Record the histories that the replay tests lack
 	$(SANDBOX) exec $(ADDONS) -- $(E2E) -v -timeout 20m ./test/e2e -run TestRecordHistories -record

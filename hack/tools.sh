@@ -27,6 +27,7 @@ pin() {
     etcd) echo etcd go.etcd.io/etcd/server/v3@v3.6.17 ;;
     # Debian keeps only the newest revision of a package, so its release is the pin.
     runtime) echo debian "$(debian_release)" containerd runc containernetworking-plugins busybox-static ;;
+    kernel) echo debian "$(debian_release)" "$(apt-cache depends linux-image-amd64 | awk '/Depends/ { print $2 }')" busybox-static ;;
     registry) echo debian "$(debian_release)" docker-registry pv ;;
     promtool) echo debian "$(debian_release)" "$([[ $(debian_release) == bookworm ]] && echo prometheus || echo promtool)" ;;
     # The last word of an image's pin is the revision of its recipe in sandbox/lib/images.sh.

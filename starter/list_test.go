@@ -15,6 +15,7 @@ import (
 
 	"github.com/runtender/runtender/run"
 	"github.com/runtender/runtender/starter"
+	"github.com/runtender/runtender/test/seeded"
 )
 
 func listed(ctx context.Context, t require.TestingT, server *temporal, f starter.Filter) []string {
@@ -27,7 +28,7 @@ func listed(ctx context.Context, t require.TestingT, server *temporal, f starter
 }
 
 func TestListIsNewestFirstWheneverRunsClose(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		server := &temporal{pageSize: rapid.IntRange(1, 5).Draw(t, "page size")}
 		want := []string{}
 		for i, lasted := range rapid.SliceOfN(rapid.IntRange(-10, 30), 0, 30).Draw(t, "durations, negative while open") {

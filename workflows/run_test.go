@@ -26,6 +26,7 @@ import (
 	"github.com/runtender/runtender/internal/signalorder"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/seeded"
 	"github.com/runtender/runtender/workflows"
 )
 
@@ -346,7 +347,7 @@ func TestALongHistoryIsRenewedAndTheRunGoesOn(t *testing.T) {
 
 func TestNoOrderOfReportsChangesAFinalPhaseOrUndoesStarted(t *testing.T) {
 	kinds := []wire.Report{running, success, exited, noQuota, {Phase: run.Starting}, failure(run.ReasonDisrupted, false), failure(run.ReasonDeleted, false)}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		p := newPlay(rapid.SliceOfN(rapid.SampledFrom(kinds), 0, 60).Draw(t, "reports")...)
 		p.stuck, p.captured = rapid.Bool().Draw(t, "stuck"), rapid.SampledFrom(kinds).Draw(t, "captured")
 		var seen []run.Status

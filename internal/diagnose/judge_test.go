@@ -12,6 +12,7 @@ import (
 	"github.com/runtender/runtender/internal/diagnose"
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/seeded"
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -141,7 +142,7 @@ func TestNoOrderOfObservationsChangesAFinalPhaseOrUndoesStarted(t *testing.T) {
 		scenes = append(scenes, e.load(t))
 	}
 	limit := rapid.SampledFrom([]run.Duration{0, minutes(1), minutes(60)})
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		limits := wire.Limits{Queue: limit.Draw(t, "queue"), Start: limit.Draw(t, "start"), Run: limit.Draw(t, "run")}
 		last, now := scenes[0].submitted(), scenes[0].born
 		for _, at := range rapid.SliceOf(rapid.IntRange(0, len(scenes)-1)).Draw(t, "scenes") {

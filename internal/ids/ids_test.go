@@ -10,6 +10,7 @@ import (
 
 	"github.com/runtender/runtender/internal/ids"
 	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/seeded"
 )
 
 // A key must give the same ID in every release, or it would stop joining its run.
@@ -19,7 +20,7 @@ func TestDeriveNeverChanges(t *testing.T) {
 }
 
 func TestAWorkloadNameFitsItsLimitAtEveryAttempt(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		logical := rapid.OneOf(rapid.String(), rapid.StringMatching(`[a-z0-9.-]{1,60}`)).Draw(t, "logical")
 		limit := rapid.IntRange(ids.MinWorkloadName, 63).Draw(t, "limit")
 		attempt := rapid.IntRange(1, run.MaxRetries+1).Draw(t, "attempt")

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/test/seeded"
 )
 
 // claim is that of the run which arrived at a second.
@@ -84,7 +85,7 @@ func TestALongLineCostsLittleAndIsBounded(t *testing.T) {
 }
 
 func TestNoRunHasMoreBesideItThanItAllowed(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		limits := rapid.SliceOfN(rapid.IntRange(1, 4), 8, 8).Draw(t, "limits")
 		var line Line
 		for range 40 {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/runtender/runtender/internal/store"
 	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/seeded"
 )
 
 // world has runs that Temporal, the store or both know. The store's account says Stale, to tell it from Temporal's.
@@ -63,7 +64,7 @@ func (w *world) list(t require.TestingT, limit int) (listed []run.Status) {
 }
 
 func TestEveryRunIsListedOnceNewestFirstAndTemporalsAccountWins(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		w := &world{records: map[string]run.Status{}}
 		var want []run.Status
 		for created := rapid.IntRange(0, 150).Draw(t, "runs"); created > 0; created-- {

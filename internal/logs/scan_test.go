@@ -13,11 +13,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/runtender/runtender/test/seeded"
 )
 
 // Timestamps here repeat and run backwards, as they do between standard output and standard error.
 func TestAStreamThatBreaksAnywhereResumesWithNoGapOrRepeat(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		var answer, want, got []byte
 		at := time.Unix(1_700_000_000, 0)
 		for range rapid.IntRange(1, 12).Draw(t, "lines") {
@@ -73,7 +75,7 @@ func TestDecodeLogs(t *testing.T) {
 }
 
 func TestDecodeLogsAgreesWithEncodingJSON(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		want := strings.Repeat(rapid.String().Draw(t, "text"), rapid.SampledFrom([]int{1, 5000}).Draw(t, "times"))
 		answer, err := json.Marshal(map[string]string{"logs": want})
 		require.NoError(t, err)

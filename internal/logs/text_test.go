@@ -13,10 +13,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/seeded"
 )
 
 func TestTailsOfAnyBytesFitTheBudgetAsJSON(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		var tails []run.LogTail
 		for i := range rapid.IntRange(1, maxTails).Draw(t, "tails") {
 			var last ring

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -14,16 +13,8 @@ import (
 	"github.com/runtender/runtender/internal/ids"
 	"github.com/runtender/runtender/internal/kind"
 	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/seeded"
 )
-
-// check runs a property from a fixed seed, unless -rapid.seed gives another.
-func check(t *testing.T, property func(*rapid.T)) {
-	t.Helper()
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		require.NoError(t, seed.Value.Set("1"))
-	}
-	rapid.Check(t, property)
-}
 
 var (
 	runIDs   = rapid.StringMatching(`[a-z0-9]{10}`)
@@ -39,7 +30,7 @@ var (
 )
 
 func TestAnyWorkloadNameSuitsKubeRay(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		logical, id := rapid.OneOf(objectNames, rapid.String()).Draw(t, "logical"), runIDs.Draw(t, "id")
 		name := run.WorkloadName(logical, id, attempts.Draw(t, "attempt"))
 		assert.Empty(t, validation.IsDNS1035Label(name), name)
@@ -49,7 +40,7 @@ func TestAnyWorkloadNameSuitsKubeRay(t *testing.T) {
 }
 
 func TestLongLogicalNamesKeepDistinctLabels(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		names := rapid.SliceOfNDistinct(objectNames, 2, 2, rapid.ID).Draw(t, "names")
 		assert.NotEqual(t, ids.NameLabel(names[0]), ids.NameLabel(names[1]))
 	})
@@ -57,7 +48,7 @@ func TestLongLogicalNamesKeepDistinctLabels(t *testing.T) {
 
 func TestRenderedNamesAreValidAndNeverCollide(t *testing.T) {
 	job := fixture(t, "job", "spec: {completionMode: Indexed}")
-	check(t, func(rt *rapid.T) {
+	seeded.Check(t, func(rt *rapid.T) {
 		texts := []string{job}
 		for _, name := range rapid.SliceOfNDistinct(objectNames, 0, 6, rapid.ID).Draw(rt, "companions") {
 			for _, kind := range []string{kindService, kindConfigMap} {

@@ -11,13 +11,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/test/seeded"
 )
 
 var container = wire.Container{Pod: "pod", Name: "main"}
 
 func TestALogReadsTheSameHoweverItsWritersCutIt(t *testing.T) {
 	s, ref := folder(t), wire.Ref{RunID: "abc", Owner: "owner"}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		ref.Attempt++
 		text := rapid.StringMatching(`[ab\n]{1,30}`).Draw(t, "text")
 		put := func(from, to int) {

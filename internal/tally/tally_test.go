@@ -10,6 +10,7 @@ import (
 
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
+	"github.com/runtender/runtender/test/seeded"
 )
 
 var (
@@ -73,7 +74,7 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestTheLedgerAgreesWithTheCountsAndNoItemStartsTwice(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		tally, input := newTally(rapid.IntRange(1, 30).Draw(t, "total"), 0)
 		started := map[int]bool{}
 		for range 60 {

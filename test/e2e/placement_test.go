@@ -115,6 +115,7 @@ func TestDynamicResourceClaims(t *testing.T) {
 // scarceResource gives the main node 4 of a resource that only this test asks for.
 func scarceResource(t *testing.T, e *harness.Env) corev1.ResourceName {
 	t.Helper()
+	harness.NeedsSandbox(t, "one node")
 	name := "sandbox/" + e.Namespace
 	set := func(amount string) {
 		e.Kubectl("patch", "node", "sandbox", "--subresource=status", "--type=merge", "-p",

@@ -89,6 +89,9 @@ func TestJobWaitsWhileAnotherHasTheRoom(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if tc.reason == run.ReasonWaitingForCapacity {
+				harness.NeedsSandbox(t, "GPUs")
+			}
 			e := harness.New(t)
 			e.StartWorker()
 			applyQuota(e, tc.quota)

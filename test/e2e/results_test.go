@@ -21,6 +21,7 @@ import (
 
 // applyClaim makes the claim "models" and returns the folder of this machine that is behind it.
 func applyClaim(t *testing.T, e *harness.Env) string {
+	harness.NeedsSandbox(t, "node, which shares this machine's files")
 	folder := t.TempDir()
 	require.NoError(t, os.Chmod(folder, 0o755))
 	e.Apply(fmt.Sprintf(`

@@ -37,6 +37,7 @@ func TestKueueQuotaIsFreeWhileARunIsPaused(t *testing.T) {
 
 func TestSignalsThatWaitForAWorkerKeepTheirOrder(t *testing.T) {
 	t.Parallel()
+	harness.NeedsSandbox(t, "GPUs")
 	e := harness.New(t)
 	w := e.StartWorker()
 	job := harness.Job("j").Script(harness.Forever).Limit("sandbox/gpu", "1").YAML()

@@ -46,6 +46,7 @@ func addNoise(t *testing.T, dir string, size int) string {
 
 func TestEditAndRunThenGoBackToARunThatIsForgotten(t *testing.T) {
 	t.Parallel()
+	harness.NeedsSandbox(t, "GPUs")
 	e := withFolderStore(t, harness.New(t))
 	e.StartWorker()
 	dir := codeFolder(t, "old")

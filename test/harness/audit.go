@@ -40,6 +40,7 @@ func (r Request) String() string { return fmt.Sprintf("%s %s: %d", r.Verb, r.URI
 // Audit returns every request that this Env's workers have made, in the order of their answers.
 func (e *Env) Audit() []Request {
 	e.t.Helper()
+	NeedsSandbox(e.t, "audit log")
 	file, err := os.Open(auditLog)
 	require.NoError(e.t, err)
 	defer func() { _ = file.Close() }()

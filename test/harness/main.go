@@ -34,7 +34,7 @@ var (
 	Binary string
 	// Root is the top of the checkout.
 	Root string
-	// Sandbox is the path of the sandbox's script.
+	// Sandbox is the path of the sandbox's script. It is empty on any other cluster.
 	Sandbox string
 	// TemporalAddress is the host and port of the sandbox's Temporal.
 	TemporalAddress string
@@ -71,17 +71,17 @@ func setUp() (closeAll func(), err error) {
 	TemporalAddress = os.Getenv("RUNTENDER_TEST_TEMPORAL")
 	Sandbox = os.Getenv("RUNTENDER_TEST_SANDBOX")
 	auditLog = os.Getenv("RUNTENDER_TEST_AUDIT_LOG")
-	if adminKubeconfig == "" || TemporalAddress == "" || Sandbox == "" || auditLog == "" {
-		return nil, errors.New(`these tests need the sandbox: run make test, or start it and eval "$(hack/sandbox/sandbox env)"`)
+	if adminKubeconfig == "" || TemporalAddress == "" {
+		return nil, errors.New(`these tests need a cluster: run make test or make test-cluster, or start the sandbox and eval "$(hack/sandbox/sandbox env)"`)
 	}
 	if adminConfig, err = clientcmd.BuildConfigFromFlags("", adminKubeconfig); err != nil {
-		return nil, fmt.Errorf("reading the sandbox's kubeconfig: %w", err)
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	adminConfig.QPS = -1
 	adminConfig.WarningHandler = rest.NoWarnings{}
 	temporal, err = client.Dial(client.Options{HostPort: TemporalAddress, Logger: Silent})
 	if err != nil {
-		return nil, fmt.Errorf("reaching the sandbox's Temporal: %w", err)
+		return nil, fmt.Errorf("reaching Temporal: %w", err)
 	}
 	if scratch, err = os.MkdirTemp("", "runtender-e2e-"); err != nil {
 		return nil, err
@@ -111,4 +111,12 @@ func build() error {
 		return fmt.Errorf("building runtender: %w\n%s", err, out)
 	}
 	return nil
+}
+
+// NeedsSandbox skips the rest of a test on any other cluster, which lacks the thing that it names.
+func NeedsSandbox(t testing.TB, thing string) {
+	t.Helper()
+	if Sandbox == "" {
+		t.Skipf("the rest needs the sandbox's %s", thing)
+	}
 }

@@ -17,8 +17,7 @@ check_cgroups() {
   fi
   [[ -w $CGROUP_FS ]] || die "needs writable cgroups under $CGROUP_FS"
   for controller in "${V2_CONTROLLERS[@]}"; do
-    grep -qw "$controller" "$CGROUP_FS/cgroup.subtree_control" ||
-      die "needs the $controller controller: echo +$controller >$CGROUP_FS/cgroup.subtree_control"
+    grep -qw "$controller" "$CGROUP_FS/cgroup.controllers" || die "needs the $controller controller of cgroup v2, which $CGROUP_FS lacks"
   done
 }
 
@@ -28,6 +27,9 @@ check_cgroups() {
 create_cgroups() {
   local name=runtender-$1 list=$STATE/cgroups/$1 controllers path dir
   if cgroup_v2; then
+    # systemd turns a controller on only when one of its own units needs it.
+    echo "${V2_CONTROLLERS[@]/#/+}" >"$CGROUP_FS/cgroup.subtree_control" ||
+      die "cannot turn on the cgroup controllers; in a container, first move its processes out of $CGROUP_FS itself"
     echo "$CGROUP_FS/$name"
   else
     v1_hierarchies | while read -r controllers path; do
