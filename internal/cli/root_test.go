@@ -72,6 +72,7 @@ func TestBadUsageExitsTwoBeforeAnyRequest(t *testing.T) {
 		"a missing env file is named":              {line: "run --image i --env-file no-such", want: "no-such: no such file"},
 		"a detached run cannot be interrupted":     {line: "run --image i -d --cancel-on-interrupt", want: "cannot go with --detach"},
 		"a spec in place of a manifest is checked": {line: "run -", stdin: `{"manifest": "x", "retri": {}}`, want: `unknown field "retri"`},
+		"a spec with a stray comma is not JSON":    {line: "run -", stdin: `{"manifest": "x",}`, want: "not valid JSON"},
 		"exec needs a command":                     {line: "exec x", want: "a command after --"},
 		"a port is a number":                       {line: "port-forward x http", want: "not PORT or LOCAL:PORT"},
 		"diff needs two runs":                      {line: "diff x", want: "two runs"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
@@ -99,11 +100,14 @@ func (a *app) readWorkload(l *launch, files, command []string) (workloadInput, e
 	return workloadInput{spec, source, command}, nil
 }
 
+// startsAsSpec tells a spec that `status --input` printed, even if an edit has broken its JSON.
+var startsAsSpec = regexp.MustCompile(`^\s*\{\s*"manifest"\s*:`)
+
 // specOf takes a file for a whole spec if it is a JSON object with a manifest, and otherwise for a manifest.
 func specOf(file run.Manifest) (run.Spec, error) {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), []byte(file))
 	var fields map[string]json.RawMessage
-	if json.Unmarshal(text, &fields) == nil && fields["manifest"] != nil && fields["kind"] == nil {
+	if startsAsSpec.Match(text) || json.Unmarshal(text, &fields) == nil && fields["manifest"] != nil && fields["kind"] == nil {
 		return run.ParseSpec(text)
 	}
 	return run.Spec{Manifest: file}, nil

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/utils/lru"
 
@@ -99,7 +98,7 @@ func undelivered(err error) *diagnose.Undelivered {
 	if err == nil {
 		return nil
 	}
-	return &diagnose.Undelivered{Err: err, Forbidden: apierrors.IsForbidden(err), Missing: errors.Is(err, store.ErrNotFound) || errors.Is(err, errNoStore)}
+	return &diagnose.Undelivered{Err: err, Forbidden: remote.IsForbidden(err), Missing: errors.Is(err, store.ErrNotFound) || errors.Is(err, errNoStore)}
 }
 
 func (s *Sender) deliver(pod *corev1.Pod, digest string) error {

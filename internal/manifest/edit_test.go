@@ -43,8 +43,8 @@ func TestEdit(t *testing.T) {
 			rayJobWith(t, submitter), Overrides{Image: "ray:2"}, strings.ReplaceAll(rayJobWith(t, submitter), "ray:1", "ray:2"),
 		},
 		"quotes an entrypoint for the shell": {
-			rayJobWith(t, borrowed), Overrides{Command: []string{"python", "-c", "print('$A')", ""}},
-			rayJobWith(t, borrowed+`, entrypoint: "python -c 'print('\\''$A'\\'')' ''"`),
+			rayJobWith(t, borrowed), Overrides{Command: []string{"python", "-c", "print('$A', 1)", ""}},
+			rayJobWith(t, borrowed+`, entrypoint: "python -c 'print('\\''\\$A'\\'', 1)' ''"`),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

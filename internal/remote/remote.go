@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -53,6 +54,11 @@ func (c Container) Exec(ctx context.Context, command []string, streams remotecom
 func ExitCode(err error) (code int, exited bool) {
 	exit, exited := errors.AsType[exec.CodeExitError](err)
 	return exit.Code, exited
+}
+
+// IsForbidden reports whether the API server refused [Container.Exec]. client-go keeps only the words of that answer.
+func IsForbidden(err error) bool {
+	return err != nil && strings.Contains(err.Error(), ` is forbidden: `)
 }
 
 // Forward listens on an address, and joins each connection to the pod, until ctx ends or the pod goes.

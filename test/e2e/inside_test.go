@@ -84,15 +84,16 @@ func TestRayHeadStartsInTheWorkdirAndCanBeEntered(t *testing.T) {
 	e := harness.New(t)
 	e.StartWorker()
 	dir := codeFolder(t, "trained")
-	require.NoError(t, os.WriteFile(dir+"/main.sh", []byte("./train; echo \"$1\"; until [ -e go-on ]; do sleep 0.2; done"), 0o644))
+	require.NoError(t, os.WriteFile(dir+"/main.sh", []byte(`./train; printf '%s|' "$@"; until [ -e go-on ]; do sleep 0.2; done`), 0o644))
 	job := e.File("ray.yaml", harness.RayJob("ray").Mode(rayv1.K8sJobMode).YAML())
-	r := e.RunOf(e.CLI("run", job, "-d", "-o=json", "--workdir", dir, "--", "sh", "main.sh", "a $$ b").OK().Status())
+	words := []string{"a $$ b", "$HOME;*", `{"a":'b'}`, "", `a\b "c\" $(pwd) d\`, "`pwd`\tx"}
+	r := e.RunOf(e.CLI(append([]string{"run", job, "-d", "-o=json", "--workdir", dir, "--", "sh", "main.sh"}, words...)...).OK().Status())
 
 	assert.Contains(t, awaitExec(e, r.ID, "--", "sh", "-c", "ls lib/written && hostname"), "-head-")
 	assert.Contains(t, fetchThrough(t, e, r, "8265", "/api/version"), "ray_version")
 	e.CLI("exec", r.ID, "--", "touch", "go-on").OK()
 
-	r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "trained\na $$ b\n"})
+	r.Ends(harness.Outcome{Reason: run.ReasonCompleted, Logs: "trained\n" + strings.Join(words, "|")})
 }
 
 func TestEventsAreShownAndAFailuresWarningsOutliveThem(t *testing.T) {

@@ -2,7 +2,6 @@ package rayjob
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -93,28 +92,6 @@ func (k Kind) Override(workload *document.Document, o kind.Override, r *document
 			r.Fault(main.At("image"), "differs from the head's, so --image cannot stand for both; change the images in the file")
 		}
 	}
-}
-
-// entrypoint returns the line that runs a command. Except over HTTP, it gets to Ray in the arguments of a container.
-func entrypoint(spec document.Field, command []string) string {
-	if hasMode(spec, rayv1.HTTPMode) {
-		return shellLine(command)
-	}
-	return kind.KeepDollars(shellLine(command))
-}
-
-var shellWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// shellLine quotes the words of a command, because an entrypoint is a line for a shell.
-func shellLine(command []string) string {
-	words := make([]string, len(command))
-	for i, word := range command {
-		words[i] = word
-		if !shellWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }
 
 // Adapt implements [kind.Manifests].
