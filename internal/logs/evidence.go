@@ -76,9 +76,9 @@ func (k *Keeper) Endings(ctx context.Context, ref wire.Ref, s Sources) []run.Log
 	return endings
 }
 
-// mayPass reports whether asking again for a log could give another answer.
+// mayPass reports whether asking again for a log could give another answer. Credentials and rights can come back.
 func mayPass(err error) bool {
-	return !permanent(err) || errors.Is(err, errSilent) || apierrors.IsUnauthorized(err)
+	return !permanent(err) || errors.Is(err, errSilent) || apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err)
 }
 
 // chooseTails returns the tails that matter most, in order, and has each brought up to date.

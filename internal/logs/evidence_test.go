@@ -184,7 +184,7 @@ func split(evidence wire.Evidence) ([]run.LogTail, []string) {
 func TestOnlyAFailureThatMayPassIsWorthAnotherTry(t *testing.T) {
 	pods := corev1.Resource("pods/log")
 	assert.False(t, mayPass(apierrors.NewNotFound(pods, "gone")))
-	assert.False(t, mayPass(apierrors.NewForbidden(pods, "private", assert.AnError)))
+	assert.True(t, mayPass(apierrors.NewForbidden(pods, "private", assert.AnError)))
 	assert.True(t, mayPass(apierrors.NewInternalError(assert.AnError)))
 	assert.True(t, mayPass(errTailTimeout))
 }

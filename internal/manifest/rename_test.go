@@ -41,8 +41,8 @@ func TestAReferenceFollowsItsCompanionAndNoOther(t *testing.T) {
 		for i, name := range names {
 			want := name
 			if slices.Contains(inManifest, name) {
+				require.NotEqual(rt, name, now[name])
 				want = now[name]
-				require.NotEqual(rt, name, want)
 			}
 			require.Equal(rt, want, pod.Volumes[2*i].ConfigMap.Name)
 			require.Equal(rt, want, pod.Containers[0].EnvFrom[i].ConfigMapRef.Name)

@@ -22,6 +22,13 @@ func Terminated(status run.Status, at time.Time) run.Status {
 	status.Message = "the run's workflow was terminated or timed out, so its teardown fell to the reaper"
 	status.Hint = "to end a run and keep its evidence, use runtender cancel"
 	status.FailsAt = time.Time{}
+	if n := len(status.Attempts); n > 0 && !lastAttempt(status).Phase.Final() {
+		status.Attempts = slices.Clone(status.Attempts)
+		last := &status.Attempts[n-1]
+		last.Phase = status.Phase
+		last.Reason = status.Reason
+		last.FinishedAt = at.UTC()
+	}
 	status.Teardown.State = cmp.Or(status.Teardown.State, run.TeardownPending)
 	status.Timeline = append(slices.Clone(status.Timeline), run.Transition{Phase: run.Failed, At: at.UTC()})
 	return status

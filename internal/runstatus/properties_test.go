@@ -36,7 +36,7 @@ func TestAStatusStaysSoundWhateverHappens(t *testing.T) {
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"submit": func(*rapid.T) { b.Submitted(attempt, ref(), run.Spec{}, now) },
-			"report": func(t *rapid.T) {
+			"report": func(*rapid.T) {
 				r := report(openPhases)
 				if r.Phase == run.Running && !verdict.Phase.Final() {
 					r.Memory.StartedAt, hasStarted = r.Since, true

@@ -38,7 +38,7 @@ func (s *submission) create(ctx context.Context) {
 	}
 	workload, err := s.ensure(ctx, s.objects.Workload)
 	if workload == nil || !kind.Owns(s.Ref, workload) {
-		s.Report.Phase, s.Report.Cause = s.classify(s.objects.Workload, workload, err)
+		s.Report.Phase, s.Report.Cause = s.classify(ctx, s.objects.Workload, workload, err)
 		s.Unanswered = s.Report.Phase == run.Pending
 		s.Absent = !s.Unanswered
 		return
@@ -49,7 +49,7 @@ func (s *submission) create(ctx context.Context) {
 
 // stopAt ends a try at a companion that could not be made. An earlier try may have got further.
 func (s *submission) stopAt(ctx context.Context, body *unstructured.Unstructured, stranger *object.Meta, err error) {
-	s.Report.Phase, s.Report.Cause = s.classify(body, stranger, err)
+	s.Report.Phase, s.Report.Cause = s.classify(ctx, body, stranger, err)
 	s.lookForWorkload(ctx)
 }
 
@@ -87,8 +87,8 @@ func (s *submission) lookForWorkload(ctx context.Context) {
 		s.Absent = true
 	case object.Forbidden:
 		// The rights to a kind come together, so without them no try can have created one.
-		s.Unanswered = s.hadRight(s.objects.Workload)
-		s.Absent = !s.Unanswered
+		s.Absent = s.neverGranted(ctx, s.objects.Workload)
+		s.Unanswered = !s.Absent
 	case object.Unanswered:
 		s.Unanswered = true
 	}

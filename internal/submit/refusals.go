@@ -1,6 +1,7 @@
 package submit
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -18,7 +19,7 @@ import (
 
 // classify is the one place that decides whether a failed create ends the run (Failed), waits
 // for quota (Queued) or is tried again (Pending). stranger is somebody else's object of that name.
-func (s *submission) classify(body *unstructured.Unstructured, stranger *object.Meta, err error) (run.Phase, wire.Cause) {
+func (s *submission) classify(ctx context.Context, body *unstructured.Unstructured, stranger *object.Meta, err error) (run.Phase, wire.Cause) {
 	who := body.GetKind() + " " + body.GetName()
 	if stranger != nil {
 		return run.Failed, wire.Cause{
@@ -26,7 +27,7 @@ func (s *submission) classify(body *unstructured.Unstructured, stranger *object.
 			Message: fmt.Sprintf("%s in namespace %s exists already, and is not this run's", who, body.GetNamespace()),
 		}
 	}
-	if !definite(err) || cameTooEarly(body, err) || lacksRight(err) && s.hadRight(body) {
+	if !definite(err) || cameTooEarly(body, err) || lacksRight(err) && !s.neverGranted(ctx, body) {
 		return run.Pending, diagnose.Unanswered(err)
 	}
 	answer := answerIn(err)

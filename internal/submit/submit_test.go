@@ -108,6 +108,7 @@ func TestARightThatWasTakenAwayIsWaitedFor(t *testing.T) {
 	}{
 		"a right that was never used rejects the run":   {func(*bench) {}, noRight, run.ReasonRejected},
 		"a right that this worker used is waited for":   {usedBefore, noRight, run.ReasonAccessDenied},
+		"so is any, if the worker has lost them all":    {func(b *bench) { b.stored.Fail(object.Pod, noRight) }, noRight, run.ReasonAccessDenied},
 		"so is one that an earlier attempt used":        {func(b *bench) { b.in.Attempt = 2 }, noRight, run.ReasonAccessDenied},
 		"admission's refusal rejects the run even then": {usedBefore, apierrors.NewForbidden(jobs, "x", errors.New("no")), run.ReasonRejected},
 	} {

@@ -80,7 +80,8 @@ func TestATerminalGetsColorsAndBarsButNothingHarmful(t *testing.T) {
 		script   = `printf '\033[31mred\033[0m\n1%%\r\033[K2%%\n\033]0;title\007\033]52;c;aGk=\007\033[2A\033[8mhidden\n'; exit 1`
 		harmless = "\x1b[31mred\x1b[0m\r\n"
 		bar      = "1%\r\x1b[K2%\r\n"
-		spelled  = `\x1b]0;title\a\x1b]52;c;aGk=\a\x1b[2A` + "\x1b[8mhidden\r\n\x1b[0m"
+		spelled  = `\x1b]0;title\a\x1b]52;c;aGk=\a\x1b[2A` + "\x1b[8mhidden\r\n"
+		restored = "\x1b[0m\x1b[?25h"
 	)
 	for _, args := range [][]string{
 		{"run", "--name=colors", "--image", harness.Busybox, "--", "sh", "-c", script}, {"logs", "colors"}, {"status", "colors"},
@@ -88,7 +89,9 @@ func TestATerminalGetsColorsAndBarsButNothingHarmful(t *testing.T) {
 		screen := onTerminal(t, e, args...)
 		screen.Wait()
 
-		shown := screen.await(spelled)
+		shown := screen.await(restored)
+		assert.Contains(t, shown, spelled, args[0])
+		assert.Less(t, strings.Index(shown, spelled), strings.LastIndex(shown, restored), args[0])
 		assert.Contains(t, shown, harmless, args[0])
 		assert.Contains(t, shown, bar, args[0])
 		assert.NotContains(t, shown, "\x1b]", args[0])

@@ -151,7 +151,7 @@ func teardownOnce(e *evidence, broken breach) {
 			broken("%s was not kept", e.workload(i+1))
 		}
 	}
-	if state := truth.teardown(); len(e.workloads) > 0 && (teardown.State != state || teardown.CompletedAt.IsZero()) {
+	if state := truth.teardown(); len(e.workloads) > 0 && (teardown.State != state || state != "Skipped" && teardown.CompletedAt.IsZero()) {
 		broken("teardown is recorded as %+v, and should be complete and %s", teardown, state)
 	}
 }

@@ -126,10 +126,6 @@ var forgeries = []struct {
 	{"a workload is deleted before it ends", func(e *evidence) {
 		e.workloads = []rig.Sighting{{Name: e.workload(1), Ended: e.closed}}
 	}, "was healthy"},
-	{"a run is rejected though its workload was made", func(e *evidence) {
-		e.status.Reason = "Rejected"
-		e.requests = append(slices.Clone(e.requests), rig.Request{Response: struct{ Code int }{http.StatusForbidden}})
-	}, "the truth is Completed"},
 	{"a notification is lost", func(e *evidence) { e.want.notifies = true }, "should have been told"},
 	{"a notification has two IDs", func(e *evidence) { e.want.notifies, e.told = true, []string{"Completed", "Completed"} }, "should have been told"},
 	{"teardown is not complete", func(e *evidence) { e.status.Teardown.CompletedAt = time.Time{} }, "teardown is recorded as"},

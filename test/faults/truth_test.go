@@ -4,7 +4,6 @@ package faults
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -12,19 +11,13 @@ import (
 	"github.com/runtender/runtender/test/rig"
 )
 
-// truth settles what could not be known before the run started.
+// truth settles a race: a cancel may win unless the workload had been seen to finish before it came.
 func (e *evidence) truth() want {
 	settled := e.want
-	workload, created := e.sighting(1)
+	workload, _ := e.sighting(1)
 	asked := e.asked[canceled.reason]
-	denied := slices.ContainsFunc(e.requests, func(r rig.Request) bool { return r.Response.Code == http.StatusForbidden })
-	switch {
-	case e.want.races && e.status.Reason == canceled.reason && !asked.IsZero() && !cameBy(workload.Finished, asked):
-		// A cancel may win unless the workload had been seen to finish before it came.
+	if e.want.races && e.status.Reason == canceled.reason && !asked.IsZero() && !cameBy(workload.Finished, asked) {
 		settled.reason, settled.attempts = canceled.reason, []ending{canceled}
-	case e.status.Reason == "Rejected" && denied && !created:
-		// A worker that has never had the right to create a workload refuses the run.
-		settled.reason, settled.attempts = "Rejected", nil
 	}
 	return settled
 }
