@@ -18,6 +18,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
 )
 
 // relay stands between the workers and Temporal.
@@ -65,6 +67,9 @@ func (r *relay) listen(t *testing.T, worker *replica) string {
 		return reply, err
 	}))
 	workflowservice.RegisterWorkflowServiceServer(server, r.service)
+	healthy := health.NewServer() // which the release's worker asks
+	healthy.SetServingStatus(workflowservice.WorkflowService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
+	grpc_health_v1.RegisterHealthServer(server, healthy)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	return listener.Addr().String()

@@ -68,6 +68,12 @@ func TestTheReleasesStoreOpensWhole(t *testing.T) {
 		require.Len(t, found, 1, selector)
 		assert.Equal(t, "0.93", found[0].Output)
 	}
+	entries, err := old.Entries(t.Context())
+	require.NoError(t, err)
+	listed, err := old.Records(t.Context(), entries)
+	require.NoError(t, err)
+	require.Len(t, listed, 1)
+	assert.Equal(t, runID, listed[0].ID)
 
 	logs, err := old.Logs(t.Context(), wire.RefOf(memo(t), 1))
 	require.NoError(t, err)
