@@ -139,7 +139,11 @@ func TestStoreOutlivesTemporalsMemory(t *testing.T) {
 		assert.Equal(t, run.ReasonExitError, forgetful.CLI("status", selector, "-o", "json").OK().Status().Reason, selector)
 	}
 	forgetful.CLI("wait", "old").Exits(1)
-	assert.Contains(t, forgetful.CLI("rerun", "old").Exits(4).Stderr, "another task queue")
+
+	forgetful.StartWorker()
+	again := forgetful.CLI("rerun", "old", "-o", "json").Exits(1).Status()
+	assert.NotEqual(t, r.WorkflowID, again.WorkflowID)
+	assert.Equal(t, new(int32(3)), again.ExitCode, "the store has the run's input")
 }
 
 func TestCheckTellsWhatIsMissingAndHowToMendIt(t *testing.T) {
