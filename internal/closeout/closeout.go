@@ -98,12 +98,17 @@ func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) 
 	}
 	result.RecordErr = c.keepRecord(ctx, status)
 	if endsRun {
-		if err := c.announce(ctx, status); err != nil {
-			c.logFor(status).Warn("the outcome has no Event", "error", err.Error())
-		}
-		c.Ended(status)
+		c.announceEnd(ctx, status)
 	}
 	return result, nil
+}
+
+// announceEnd leaves the Event, the log line and the metric that the run's workflow would have.
+func (c *Closer) announceEnd(ctx context.Context, status run.Status) {
+	if err := c.announce(ctx, status); err != nil {
+		c.logFor(status).Warn("the outcome has no Event", "error", err.Error())
+	}
+	c.Ended(status)
 }
 
 // storedRecord is zero if there is none, or if it cannot be read. A later write adds to it in either case.

@@ -43,6 +43,7 @@ type Reaper struct {
 	// searched is when the last search for closed workflows began.
 	searched time.Time
 	memory   memory
+	backlog  backlog
 }
 
 // Run makes a round at once, and then at every interval until ctx ends.
@@ -93,7 +94,11 @@ func (r *Reaper) round(ctx context.Context, view object.View) error {
 
 	r.reportUnknown(visits)
 	r.memory.update(traces, visits, r.Closer.Store != nil, time.Now())
-	return errors.Join(censusErr, searchErr, cmp.Or(errs...))
+	var recordErr error
+	if r.Closer.Store != nil && censusErr == nil {
+		recordErr = r.recordTerminated(ctx, traces)
+	}
+	return errors.Join(censusErr, searchErr, cmp.Or(errs...), recordErr)
 }
 
 // storeIsBack tries the store once for all the workloads that wait for it.

@@ -44,11 +44,11 @@ func (r *Registry) CountOpen(ctx context.Context, taskQueue string) (int, error)
 
 // ListOpen returns their workflow IDs.
 func (r *Registry) ListOpen(ctx context.Context, taskQueue string) (map[string]bool, error) {
-	ids, err := r.list(ctx, openRuns(taskQueue))
+	found, err := r.list(ctx, openRuns(taskQueue))
 	if err != nil {
 		return nil, fmt.Errorf("list open workflows: %w", err)
 	}
-	return ids, nil
+	return workflowIDs(found), nil
 }
 
 // AwaitOf asks about a workflow's current execution.

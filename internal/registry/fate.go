@@ -1,12 +1,14 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 
 	"github.com/runtender/runtender/internal/executions"
 	"github.com/runtender/runtender/internal/wire"
@@ -59,6 +61,27 @@ func (r *Registry) Fate(ctx context.Context, workflowID, owner string) (Fate, er
 	return fate, nil
 }
 
+// FateOfExecution asks about the run that an execution belongs to. After a reset, that run is still open.
+func (r *Registry) FateOfExecution(ctx context.Context, execution Execution) (Fate, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
+	defer cancel()
+	var status run.Status
+	described, err := r.client.DescribeWorkflow(ctx, execution.WorkflowID, execution.RunID)
+	if err == nil {
+		status, err = memoStatus(described)
+	}
+	switch {
+	case executions.IsNotFound(err):
+		return Fate{}, nil
+	case err != nil:
+		return Fate{}, fmt.Errorf("describe workflow %s: %w", execution.WorkflowID, err)
+	}
+	owner := cmp.Or(status.Owner, described.RawResponse.GetWorkflowExecutionInfo().GetFirstRunId())
+	fate, err := r.Fate(ctx, execution.WorkflowID, owner)
+	fate.Status.Owner = owner
+	return fate, err
+}
+
 // fateOf reads one execution. It is Unknown if that is another run's.
 func (r *Registry) fateOf(ctx context.Context, workflowID, runID, owner string) (Fate, error) {
 	described, err := r.client.DescribeWorkflow(ctx, workflowID, runID)
@@ -66,11 +89,9 @@ func (r *Registry) fateOf(ctx context.Context, workflowID, runID, owner string) 
 		return Fate{}, err
 	}
 	info := described.RawResponse.GetWorkflowExecutionInfo()
-	var status run.Status
-	if _, hasMemo := info.GetMemo().GetFields()[wire.MemoStatus]; hasMemo {
-		if err := described.GetMemoValue(wire.MemoStatus, &status); err != nil {
-			return Fate{}, fmt.Errorf("read its memo: %w", err)
-		}
+	status, err := memoStatus(described)
+	if err != nil {
+		return Fate{}, err
 	}
 	// The memo names no owner until the first workflow task has ended.
 	mayBeTheRuns := status.Owner == "" && (info.GetCloseTime() == nil || info.GetFirstRunId() == owner)
@@ -92,37 +113,13 @@ func (r *Registry) fateOf(ctx context.Context, workflowID, runID, owner string) 
 	}
 }
 
-// ClosedSince returns the IDs of the run workflows that were terminated or timed out since a time,
-// and if failures is true, of those that failed or were canceled. It is only a hint, as visibility lags.
-func (r *Registry) ClosedSince(ctx context.Context, since time.Time, failures bool) (map[string]bool, error) {
-	closings := "'Terminated', 'TimedOut'"
-	if failures {
-		closings += ", 'Failed', 'Canceled'"
+// memoStatus is zero if the execution has no memo.
+func memoStatus(described *client.WorkflowExecutionDescription) (status run.Status, _ error) {
+	if _, hasMemo := described.RawResponse.GetWorkflowExecutionInfo().GetMemo().GetFields()[wire.MemoStatus]; !hasMemo {
+		return status, nil
 	}
-	ids, err := r.list(ctx, fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus IN (%s) AND CloseTime >= '%s'",
-		run.WorkflowType, closings, since.UTC().Format(time.RFC3339)))
-	if err != nil {
-		return ids, fmt.Errorf("list closed workflows: %w", err)
+	if err := described.GetMemoValue(wire.MemoStatus, &status); err != nil {
+		return status, fmt.Errorf("read its memo: %w", err)
 	}
-	return ids, nil
-}
-
-// list returns the workflow IDs that a query finds. With an error it returns those that it has.
-func (r *Registry) list(ctx context.Context, query string) (map[string]bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, 12*requestTimeout)
-	defer cancel()
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: query}
-	ids := map[string]bool{}
-	for {
-		page, err := r.client.ListWorkflow(ctx, request)
-		if err != nil {
-			return ids, err
-		}
-		for _, execution := range page.GetExecutions() {
-			ids[execution.GetExecution().GetWorkflowId()] = true
-		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
-			return ids, nil
-		}
-	}
+	return status, nil
 }

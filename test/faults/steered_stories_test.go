@@ -36,6 +36,11 @@ var steeredStories = []story{
 		p.reach("Running")
 		p.terminate()
 	}},
+	{"ended-paused", want{reason: "Terminated", attempts: []ending{paused}, reaped: true, notifies: true}, func(p *play) {
+		p.start(rig.HeldJob(p.name), nil)
+		p.pause()
+		p.terminate()
+	}},
 	{"is-reset", once(completes), func(p *play) {
 		p.start(rig.HeldJob(p.name), nil, companion)
 		p.reach("Running")
