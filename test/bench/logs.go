@@ -50,7 +50,8 @@ func logs(b *bench) {
 		b.countLines(&all, name, store)
 	}
 	b.report(fmt.Sprintf("Lines lost of %d containers", containers),
-		fmt.Sprintf("%d of %d; %d logs lack their end; %d were rotated", all.printed-all.stored, all.printed, containers-all.ended, all.rotated), "", "")
+		fmt.Sprintf("%d of %d, in %d gaps; %d logs lack their end; %d were rotated; %d runs warn of a loss",
+			all.printed-all.stored, all.printed, all.gaps, containers-all.ended, all.rotated, all.warned), "", "")
 }
 
 func printingJob() *batchv1.Job {
@@ -69,12 +70,14 @@ func printingJob() *batchv1.Job {
 	return job
 }
 
-// tally counts lines, and the logs that have their last line or outgrew a file.
-type tally struct{ printed, stored, ended, rotated int }
+// tally counts lines, the gaps between them, the logs that have their last line or outgrew a file, and the runs that warn.
+type tally struct{ printed, stored, gaps, ended, rotated, warned int }
 
 // countLines reads a run's logs, which by now only the store has. A line that is repeated or out of order fails the measure.
 func (b *bench) countLines(all *tally, name, store string) {
 	cmd := b.Command(b.ctx, b.ours.kubeconfig, "logs", name, store)
+	var warnings strings.Builder
+	cmd.Stderr = &warnings
 	out, err := cmd.StdoutPipe()
 	if !b.ok(err) || !b.ok(cmd.Start()) {
 		return
@@ -93,10 +96,16 @@ func (b *bench) countLines(all *tally, name, store string) {
 			b.fail(fmt.Errorf("line %d of %s/%s follows line %d", number, name, container, latest[container]))
 		default:
 			all.stored++
+			if number > latest[container]+1 {
+				all.gaps++
+			}
 		}
 		latest[container] = number
 	}
 	b.ok(cmd.Wait())
+	if strings.Contains(warnings.String(), "may lack") {
+		all.warned++
+	}
 	for _, printed := range latest {
 		all.printed += printed
 		if printed > linesPerRotation {
