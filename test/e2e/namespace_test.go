@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -46,7 +45,7 @@ func TestAnEmbeddedWorkerUsesItsClientsNamespaceAndNoHealthService(t *testing.T)
 	e, id := ownTemporalNamespace(t, harness.New(t))
 	quiet := slog.New(slog.DiscardHandler)
 	c, err := client.Dial(client.Options{
-		HostPort: os.Getenv("TEMPORAL_ADDRESS"), Namespace: e.Namespace, Logger: log.NewStructuredLogger(quiet),
+		HostPort: harness.TemporalAddress, Namespace: e.Namespace, Logger: log.NewStructuredLogger(quiet),
 		ConnectionOptions: client.ConnectionOptions{DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(refusingHealthChecks)}},
 	})
 	require.NoError(t, err)

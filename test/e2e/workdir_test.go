@@ -104,10 +104,11 @@ func TestAWorkdirThatCannotBeSentEndsTheRunWithTheCause(t *testing.T) {
 	dir := codeFolder(t, "large")
 	addNoise(t, dir, 1<<20)
 
+	// This must end first, because the next run puts the same folder in the worker's store.
 	elsewhere := twoRanks(withFolderStore(t, e), dir)
-	denied := twoRanks(e, dir, "--grace", "ConfigError=0")
-
 	elsewhere.Ends(harness.Outcome{Reason: run.ReasonRejected, Says: []string{"workdir", "not in the store"}})
+
+	denied := twoRanks(e, dir, "--grace", "ConfigError=0")
 	assert.Contains(t, denied.Ends(harness.Outcome{Reason: run.ReasonConfigError, Says: []string{"pods/exec"}}).Hint, "rbac.workdir")
 }
 
