@@ -15,7 +15,9 @@ export CGO_ENABLED := 0
 SANDBOX := hack/sandbox/sandbox
 STAMP := -X github.com/runtender/runtender/internal/cli.version=$(VERSION)
 RELEASE := $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)'
-E2E := go test -tags e2e -count 1 $(TEST_FLAGS)
+# lint runs go vet. In go test it would check every dependency too, which takes minutes on an empty cache.
+TEST := go test -vet off
+E2E := $(TEST) -tags e2e -count 1 $(TEST_FLAGS)
 FAULTS := $(E2E) -v -parallel 1 -timeout 2h ./test/faults -full
 ADDONS := ray jobset pytorch trainer mpi kueue nodes registry
 # An end-to-end test with one of these words in its name needs an addon, compiles another binary, or waits out a mishap.
@@ -45,10 +47,10 @@ test-rest: test-race test-stores ## Run what test leaves out
 	@$(call IF_SANDBOX,test-alerts test-addons)
 
 test-unit: ## Run the tests that need no cluster
-	go test ./...
+	$(TEST) ./...
 
 test-race: ## Run the same under the race detector
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 $(TEST) -race ./...
 
 test-stores: ## Run the store's tests against emulators of Google's and Azure's services
 	hack/with fake-gcs-server azurite -- $(E2E) ./test/stores
@@ -85,7 +87,7 @@ check-release: ## Fail if the Go API or a recorded history is no longer the rele
 # Left to itself, Go spends the whole run shrinking the first new input that it finds.
 fuzz: ## Give each fuzz test FUZZ_TIME
 	grep -ro --include '*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
-		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x "$$(dirname $$file)" || exit; done
+		$(TEST) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x "$$(dirname $$file)" || exit; done
 
 histories: ## Record the histories that the replay tests lack
 	$(SANDBOX) exec $(ADDONS) -- $(E2E) -v -timeout 20m ./test/e2e -run TestRecordHistories -record
