@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -98,6 +99,7 @@ func (b *bench) countLines(all *tally, name, store string) {
 			all.stored++
 			if number > latest[container]+1 {
 				all.gaps++
+				fmt.Fprintf(os.Stderr, "  %s/%s lacks lines %d to %d\n", name, container, latest[container]+1, number-1)
 			}
 		}
 		latest[container] = number
