@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"unicode/utf8"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/runtender/runtender/internal/executions"
@@ -120,49 +118,6 @@ func itemsOf(sweep run.Sweep) map[int]run.Params {
 		items[index] = sweep.Params(index)
 	}
 	return items
-}
-
-// FindSweep returns the sweep with a workflow ID or an ID, or a [*NotFoundError].
-// The first is a direct read; the second searches Temporal's visibility store, which may lag a start by a moment.
-func (c *Client) FindSweep(ctx context.Context, selector string) (*Sweep, error) {
-	notFound := &NotFoundError{Selector: selector, TaskQueue: c.queue}
-	if selector == "" || !utf8.ValidString(selector) {
-		return nil, notFound
-	}
-	seen, err := c.describeSweep(ctx, selector, "")
-	if _, missing := errors.AsType[*NotFoundError](err); missing && idShape.MatchString(selector) {
-		seen, err = c.searchSweeps(ctx, selector)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if seen.queue != c.queue {
-		return nil, notFound
-	}
-	return &Sweep{client: c, seen: seen}, nil
-}
-
-func (c *Client) searchSweeps(ctx context.Context, id string) (sweepExecution, error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf("WorkflowType = %s AND TaskQueue = %s AND ExecutionStatus != 'ContinuedAsNew'",
-		executions.Quote(run.SweepWorkflowType), executions.Quote(c.queue))}
-	for {
-		page, err := c.temporal.ListWorkflow(ctx, request)
-		if err != nil {
-			return sweepExecution{}, fmt.Errorf("listing sweeps: %w", err)
-		}
-		for _, info := range page.GetExecutions() {
-			listed, err := c.sweepExecutionOf(info)
-			if err != nil {
-				return sweepExecution{}, err
-			}
-			if listed.summary.ID == id {
-				return c.describeSweep(ctx, listed.summary.WorkflowID, listed.runID)
-			}
-		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
-			return sweepExecution{}, &NotFoundError{Selector: id, TaskQueue: c.queue}
-		}
-	}
 }
 
 // Snapshot returns, with no request, the status as it was when the sweep was started or found, less its items.

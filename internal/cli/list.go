@@ -16,20 +16,27 @@ func (a *app) listCommand() *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List runs, newest first",
 		Long: `List the runs of the task queue that Temporal retains, and those in the store,
-newest first. It needs no worker and no Kubernetes credentials.`,
+newest first. It needs no worker and no Kubernetes credentials.
+
+With --sweeps it lists the sweeps that Temporal retains instead.`,
 		Example: `  runtender list
   runtender list --name train --phase Failed
   runtender list --mine --since 30d --reason OOMKilled
-  runtender list -l team=vision --limit 0 -o json`,
+  runtender list -l team=vision --limit 0 -o json
+  runtender list --sweeps --mine`,
 		Args: cobra.NoArgs,
 	}
 	flags, output := cmd.Flags(), outputFlag(cmd)
 	criteria := a.criteriaFlags(cmd)
 	limit := flags.Int("limit", 0, "show at most this `NUMBER` of runs; 0 for all (default 50 in a table, all in JSON)")
+	sweeps := flags.Bool("sweeps", false, "list sweeps instead of runs")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *limit < 0 {
 			return exit.Usagef("--limit: %d is negative", *limit)
+		}
+		if *sweeps && (flags.Changed("sweep") || flags.Changed("selector")) {
+			return exit.Usagef("--sweep and --selector choose runs, so they cannot go with --sweeps")
 		}
 		if !flags.Changed("limit") && *output == formatText {
 			*limit = 50
@@ -37,6 +44,9 @@ newest first. It needs no worker and no Kubernetes credentials.`,
 		wanted, err := criteria(cmd.Context())
 		if err != nil {
 			return err
+		}
+		if *sweeps {
+			return a.listSweeps(cmd.Context(), wanted, *limit, *output)
 		}
 		wanted.WithOutput = *output == formatJSON
 		found, more := []run.Status{}, false

@@ -20,6 +20,26 @@ func sortFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("sort-by", "", "order a sweep's items by this `COLUMN`; -COLUMN puts the greatest first")
 }
 
+func (a *app) listSweeps(ctx context.Context, wanted locate.Criteria, limit int, f format) error {
+	sweeps, err := a.locator().Sweeps(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	if limit > 0 && len(sweeps) > limit {
+		sweeps = sweeps[:limit]
+		defer a.print.Stepf("these are the newest %d; for all, pass --limit 0", limit)
+	}
+	switch {
+	case f == formatJSON:
+		return a.print.JSON(append([]run.SweepStatus{}, sweeps...))
+	case len(sweeps) == 0:
+		a.print.Stepf("no sweeps found on task queue %q", a.conn.TaskQueue)
+	default:
+		display.Sweeps(a.print.Out, sweeps, time.Now())
+	}
+	return nil
+}
+
 func (a *app) sweepStatus(ctx context.Context, found *locate.Sweep, sortBy string, f format) error {
 	status, err := found.Status(ctx)
 	if err != nil {

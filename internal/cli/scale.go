@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/runtender/runtender/internal/exit"
@@ -50,11 +52,18 @@ SWEEP is a sweep's workflow ID, or its ID.`,
 				return err
 			}
 			if status.Parallel == *parallel {
-				a.print.Donef("sweep %s now starts runs while it has fewer than %d open", status.WorkflowID, *parallel)
+				a.print.Donef("sweep %s %s", status.WorkflowID, describeScale(*parallel))
 				return a.printIfJSON(status, *output)
 			}
 		}
 		return sweepHasEnded(status)
 	}
 	return cmd
+}
+
+func describeScale(parallel int) string {
+	if parallel == 0 {
+		return "starts no more runs until it is scaled again"
+	}
+	return fmt.Sprintf("now starts runs while it has fewer than %d open", parallel)
 }

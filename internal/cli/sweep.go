@@ -136,6 +136,9 @@ func (a *app) launchSweep(ctx context.Context, l *launch, own *sweepFlags, sweep
 	if _, err := manifest.LoadSweep(sweep, w.source); err != nil {
 		return exit.Usage(err)
 	}
+	for _, warning := range params.Warnings(sweep) {
+		a.print.Warnf("%s", warning)
+	}
 	if l.dryRun != "" {
 		return a.dryRunSweep(ctx, l, sweep, w.source)
 	}

@@ -51,7 +51,7 @@ func (l Locator) Find(ctx context.Context, q Query) (*starter.Run, run.Status, e
 	if !isNotFound(err) {
 		return nil, run.Status{}, err
 	}
-	record, err := l.findElsewhere(ctx, q, exit.WithHint(err, "see the runs with: runtender list"))
+	record, err := l.findElsewhere(ctx, q, exit.WithHint(err, "see the runs with runtender list, and the sweeps with runtender list --sweeps"))
 	return nil, record, err
 }
 

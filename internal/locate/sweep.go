@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/runtender/runtender/internal/connect"
 	"github.com/runtender/runtender/internal/store"
@@ -62,9 +63,22 @@ func (l Locator) FindSweep(ctx context.Context, selector string) (*Sweep, error)
 		found, err = l.storedSweep(ctx, selector)
 	}
 	if err == nil && found == nil {
-		err = fmt.Errorf("no sweep has the ID or the workflow ID %q on task queue %q", selector, l.Conn.TaskQueue)
+		err = fmt.Errorf("no sweep has the ID or the workflow ID %q on task queue %q\nsee the sweeps with: runtender list --sweeps", selector, l.Conn.TaskQueue)
 	}
 	return found, err
+}
+
+// Sweeps returns the sweeps in Temporal that meet the criteria, newest first. A sweep has no labels to match.
+func (l Locator) Sweeps(ctx context.Context, c Criteria) ([]run.SweepStatus, error) {
+	runs, err := l.Conn.Runs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sweeps, err := runs.ListSweeps(ctx)
+	return slices.DeleteFunc(sweeps, func(s run.SweepStatus) bool {
+		asRun := run.Status{Name: s.Name, Namespace: s.Namespace, Phase: s.Phase, Reason: s.Reason, SubmittedBy: s.SubmittedBy}
+		return s.CreatedAt.Before(c.Since) || !c.matches(asRun)
+	}), err
 }
 
 // liveSweep returns nil if there is none, as does storedSweep.

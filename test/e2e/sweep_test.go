@@ -5,7 +5,9 @@ package e2e
 import (
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -82,11 +84,22 @@ func TestASweepReportsItsItemsAndRerunsThoseThatFailed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"2", "'" + tricky, "Succeeded"}, rows[3][:3])
 
-	again := sweepIn(t, e.CLI("rerun", sweep.WorkflowID, "--failed", "--env", "FIXED=1", "-o", "json").OK())
+	rerun := e.CLI("rerun", sweep.WorkflowID, "--failed", "--env", "FIXED=1", "--env", "LR=9", "-o", "json").OK()
+	assert.Contains(t, rerun.Stderr, "--env LR has no effect")
+	again := sweepIn(t, rerun)
 	require.Len(t, again.Items, 1)
 	assert.Equal(t, [3]any{1, run.Params{"LR": "007"}, "{\"loss\": 9}"}, [3]any{again.Items[0].Index, again.Items[0].Params, strings.TrimSpace(again.Items[0].Output)})
 	awaitListed(t, e, 5)
 	awaitListed(t, e, 4, "--sweep", sweep.ID)
+	e.Eventually("both sweeps to be listed as closed", func() error {
+		table := e.CLI("list", "--sweeps").OK().Stdout
+		if !regexp.MustCompile(again.WorkflowID + " .* Succeeded .*\n" + sweep.WorkflowID + " .* Failed .* 3 of 4 succeeded").MatchString(table) {
+			return errors.New(table)
+		}
+		return nil
+	})
+	assert.NotContains(t, e.CLI("list", "--sweeps", "--phase", "Failed").OK().Stdout, again.WorkflowID)
+	assert.JSONEq(t, "[]", e.CLI("list", "--sweeps", "--name", "another", "-o", "json").OK().Stdout)
 
 	fromRecord := sweepIn(t, e.CLI("wait", sweep.ID, "--task-queue", "another", "--store", store, "-o", "json").Exits(1))
 	assert.Equal(t, sweep, fromRecord)
