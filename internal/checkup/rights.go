@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,6 +40,7 @@ func (c *checkup) rights(ctx context.Context, scope Scope) {
 		c.failf("permissions were not checked: %v", err)
 		return
 	}
+	c.user(ctx, clientset)
 	namespaces := c.namespacesToCheck(scope, namespace)
 	for _, name := range namespaces {
 		c.namespace(ctx, clientset, name)
@@ -55,6 +57,20 @@ func (c *checkup) rights(ctx context.Context, scope Scope) {
 	}
 }
 
+// user says whose permissions follow, since those of a person say nothing of a worker in a pod.
+func (c *checkup) user(ctx context.Context, clientset kubernetes.Interface) {
+	review, err := clientset.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil {
+		c.notef("cannot tell whose permissions follow: %v", err)
+		return
+	}
+	if name := review.Status.UserInfo.Username; strings.HasPrefix(name, "system:serviceaccount:") {
+		c.passf("the permissions that follow are those of %s", name)
+	} else {
+		c.notef("the permissions that follow are those of %s\nfor a worker in a pod, pass --as system:serviceaccount:NAMESPACE:NAME", name)
+	}
+}
+
 func (c *checkup) namespacesToCheck(scope Scope, callers string) []string {
 	switch {
 	case scope.AllNamespaces:
@@ -68,7 +84,8 @@ func (c *checkup) namespacesToCheck(scope Scope, callers string) []string {
 		c.passf("the workers serve these namespaces: %s", strings.Join(c.served, ", "))
 		return c.served
 	default:
-		c.notef("no worker has said which namespaces it serves, so your own is checked; name others with --namespaces")
+		c.notef("no worker has said which namespaces it serves, so your own is checked\n" +
+			"name them with --namespaces; if the workers have just started, check again in a minute")
 		return []string{callers}
 	}
 }
@@ -110,7 +127,7 @@ func (c *checkup) feature(ctx context.Context, clientset kubernetes.Interface, f
 	case f.Required():
 		c.failf("permissions for %s %s are missing, so %s\ngrant, in a %s: %s", f.Name, where, f.Loss, role, missing)
 	default:
-		c.notef("permissions for %s %s are missing, so %s\ngrant, in a %s: %s", f.Name, where, f.Loss, role, missing)
+		c.notef("permissions for %s %s are missing, so %s\ngrant, in a %s: %s\nin the chart, set rbac.%s=true", f.Name, where, f.Loss, role, missing, f.Switch)
 	}
 }
 

@@ -52,7 +52,7 @@ func (c *checkup) workers(ctx context.Context, temporal client.Client) {
 	case awaiting == 0:
 		c.failf("task queue %q is polled, but %q is not\nis its worker runtender's? If not, name another queue with --task-queue", queue, wire.AwaitQueue(queue))
 	default:
-		c.passf("workers polling task queue %q: %d", queue, deciding)
+		c.passf("workers that polled task queue %q in the last %s: %d", queue, run.Duration(connect.PollerAge), deciding)
 		c.served = servedBy(ctx, roster.Roster{Client: temporal, TaskQueue: queue})
 	}
 }

@@ -102,10 +102,11 @@ func (c *Connections) Runs(ctx context.Context) (*starter.Client, error) {
 	return starter.New(temporal, starter.Options{TaskQueue: c.TaskQueue, DataConverter: c.options.DataConverter}), nil
 }
 
-// Pollers counts the workers that have lately polled a task queue.
+// PollerAge is the most that passes between two polls of a live worker, with room to spare.
+const PollerAge = 90 * time.Second
+
+// Pollers counts the workers that have polled a task queue within [PollerAge].
 func (c *Connections) Pollers(ctx context.Context, queue string, kind enumspb.TaskQueueType) (int, error) {
-	// pollerAge is the most that passes between two polls of a live worker, with room to spare.
-	const pollerAge = 90 * time.Second
 	temporal, err := c.Temporal(ctx)
 	if err != nil {
 		return 0, err
@@ -118,7 +119,7 @@ func (c *Connections) Pollers(ctx context.Context, queue string, kind enumspb.Ta
 	}
 	n := 0
 	for _, poller := range response.GetPollers() {
-		if time.Since(poller.GetLastAccessTime().AsTime()) < pollerAge {
+		if time.Since(poller.GetLastAccessTime().AsTime()) < PollerAge {
 			n++
 		}
 	}

@@ -63,7 +63,9 @@ func (f Follower) WorkerTrouble(ctx context.Context) string {
 	case isOutage(err):
 		return "Temporal does not answer; the run is not lost, and goes on when it is back"
 	case err == nil && n == 0:
-		return fmt.Sprintf("no worker is polling task queue %q, so the run waits for one\nstart one with: runtender worker", f.Conn.TaskQueue)
+		return fmt.Sprintf("no worker is polling task queue %q at %s, so the run waits for one\n"+
+			"start one with runtender worker; if one is running, give TEMPORAL_ADDRESS and --task-queue the same values as it has",
+			f.Conn.TaskQueue, f.Conn.Dialed().HostPort)
 	}
 	return ""
 }

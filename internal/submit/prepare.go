@@ -71,7 +71,7 @@ func (s *submission) stopWithoutBasis(ctx context.Context, err error) {
 	case errors.Is(err, workload.ErrNoBasis):
 		s.Report.Hint = "create it or correct its name; if there are none at all, " + s.objects.Kind.Info().Install
 	case object.AnswerOf(err) == object.Forbidden:
-		s.Report.Hint = "give the worker that right; runtender check lists what it lacks"
+		s.Report.Hint = missingRightHint
 	default:
 		s.Report.Phase = run.Pending
 		s.Report.Cause = diagnose.Unanswered(err)

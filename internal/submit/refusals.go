@@ -17,6 +17,8 @@ import (
 	"github.com/runtender/runtender/run"
 )
 
+const missingRightHint = "give the worker that right; runtender check --as WORKERS_USER lists what it lacks, and the chart's switch for each"
+
 // classify is the one place that decides whether a failed create ends the run (Failed), waits
 // for quota (Queued) or is tried again (Pending). stranger is somebody else's object of that name.
 func (s *submission) classify(ctx context.Context, body *unstructured.Unstructured, stranger *object.Meta, err error) (run.Phase, wire.Cause) {
@@ -47,7 +49,7 @@ func (s *submission) classify(ctx context.Context, body *unstructured.Unstructur
 	case strings.Contains(answer, "exceeded quota"):
 		rejected.Hint = "have the quota raised; it could not hold this even if it were unused"
 	case apierrors.IsForbidden(err):
-		rejected.Hint = "give the worker that right; runtender check lists what it lacks"
+		rejected.Hint = missingRightHint
 	default:
 		return run.Failed, wire.Cause{
 			Reason: run.ReasonInvalidSpec, Message: answer,

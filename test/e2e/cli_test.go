@@ -97,6 +97,7 @@ func TestInterruptDetachesAndTheRunWaitsForAWorker(t *testing.T) {
 	args := []string{"run", "examples/hello.yaml", "--key", "k"}
 	attached := e.Spawn(e.Command(harness.Binary, args...))
 	awaitSaid(t, e, attached, "no worker is polling")
+	assert.Contains(t, attached.Stderr(), "at "+harness.TemporalAddress)
 	attached.Signal(os.Interrupt)
 	assert.Contains(t, attached.Wait().Exits(130).Stderr, "detached; the run goes on")
 
@@ -152,6 +153,7 @@ func TestCheckTellsWhatIsMissingAndHowToMendIt(t *testing.T) {
 	broken := e.CLI("check", "--as", "nobody").Exits(4).Stdout
 	assert.Contains(t, broken, "✗ no worker is polling")
 	assert.Regexp(t, "✗ permissions for Jobs .* are missing.*\n  grant, in a Role: get, list, watch, create, patch, delete on jobs.batch;", broken)
+	assert.Contains(t, broken, "! the permissions that follow are those of nobody\n  for a worker in a pod, pass --as")
 	assert.Contains(t, broken, "! no store is set")
 	assert.Contains(t, e.CLI("check", "-n", e.Namespace+"-typo").Exits(4).Stdout, "-typo does not exist")
 	assert.Contains(t, e.CLI("check", "--temporal-namespace", e.Namespace).Exits(4).Stdout, "set TEMPORAL_NAMESPACE")
@@ -164,7 +166,10 @@ func TestCheckTellsWhatIsMissingAndHowToMendIt(t *testing.T) {
 		}
 		return nil
 	})
-	for _, line := range []string{"✓ search attributes", "✓ permissions for Jobs", "! permissions for Secrets", "✓ the store"} {
+	for _, line := range []string{
+		"✓ search attributes", "✓ the permissions that follow are those of " + e.WorkerUser(),
+		"✓ permissions for Jobs", "! permissions for Secrets", "set rbac.secrets=true", "✓ the store",
+	} {
 		assert.Contains(t, mended.Stdout, line)
 	}
 }
