@@ -18,8 +18,8 @@ import (
 var (
 	// tutorialStep is a block of commands, with the block of their output if one follows.
 	tutorialStep = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?")
-	// varying is what differs each time: a run's ID, a duration, and the width of a column.
-	varying = regexp.MustCompile(`-[a-z0-9]{10}\b|[0-9.]+s\b| +`)
+	// varying is what differs each time: a run's ID, a pod's name, the namespace, a duration, and the width of a column.
+	varying = regexp.MustCompile(`-[a-z0-9]{10}(-[a-z0-9]{5})?\b|namespace [-a-z0-9]+|[0-9.]+s\b| +`)
 )
 
 func TestTheTutorialPrintsWhatItSays(t *testing.T) {
