@@ -3,8 +3,8 @@
 package e2e
 
 import (
-	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -126,16 +126,19 @@ func TestStatusTellsOfFailuresThatDoNotEndTheJob(t *testing.T) {
 	}
 }
 
-func TestChildThatRanOutOfMemoryIsAWarning(t *testing.T) {
+func TestChildThatRanOutOfMemoryIsReported(t *testing.T) {
 	t.Parallel()
-	if _, err := os.Stat("/sys/fs/cgroup/cgroup.controllers"); err == nil {
-		t.Skip("under cgroup v2 the kill takes the whole container")
-	}
 	e := harness.New(t)
 	e.StartWorker()
+	// Under cgroup v2 the kubelet turns this on, so that the kill takes the whole container.
+	groupKill := e.Submit(harness.Job("ask").Script("cat /sys/fs/cgroup/memory.oom.group > /dev/termination-log || true").YAML()).Wait().Output
 	r := e.Submit(harness.Job("j").Held("exec 2>&1", "tail /dev/zero", "echo carried on", harness.Hold).Limit(corev1.ResourceMemory, "24Mi").YAML())
-	releaseAfter(e, r, "carried on")
 
+	if strings.TrimSpace(groupKill) == "1" {
+		r.Ends(harness.Outcome{Reason: run.ReasonOOMKilled, ExitCode: 137, Teardown: run.TeardownRetained})
+		return
+	}
+	releaseAfter(e, r, "carried on")
 	assert.Contains(t, warningsOf(r.Ends(harness.Succeeds)), "killed for lack of memory")
 }
 
