@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/runtender/runtender/internal/closeout"
 	"github.com/runtender/runtender/internal/steps"
 	"github.com/runtender/runtender/internal/watch"
 	"github.com/runtender/runtender/internal/webhook"
@@ -29,6 +30,7 @@ func Register(main, await worker.ActivityRegistry, with steps.Services) {
 	main.RegisterActivityWithOptions(a.teardown, activity.RegisterOptions{Name: wire.Teardown})
 	main.RegisterActivityWithOptions(a.record, activity.RegisterOptions{Name: wire.Record})
 	main.RegisterActivityWithOptions(a.storeRecord, activity.RegisterOptions{Name: wire.StoreRecord})
+	main.RegisterActivityWithOptions(a.recordDeletion, activity.RegisterOptions{Name: wire.RecordDeletion})
 	main.RegisterActivityWithOptions(a.deliver, activity.RegisterOptions{Name: wire.Deliver})
 	main.RegisterActivityWithOptions(a.sendClaim, activity.RegisterOptions{Name: wire.SendClaim})
 	main.RegisterActivityWithOptions(a.findIdle, activity.RegisterOptions{Name: wire.FindIdle})
@@ -106,6 +108,14 @@ func (a *activities) record(ctx context.Context, in wire.RecordInput) ([]string,
 
 func (a *activities) storeRecord(ctx context.Context, status run.Status) error {
 	return a.Closer.StoreRecord(ctx, status)
+}
+
+func (a *activities) recordDeletion(ctx context.Context, ref wire.Ref) error {
+	err := a.Closer.RecordDeletion(ctx, ref)
+	if errors.Is(err, closeout.ErrNotGone) {
+		return temporal.NewApplicationErrorWithOptions(err.Error(), "NotGone", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
+	}
+	return err
 }
 
 func (a *activities) deliver(ctx context.Context, n wire.Notification) error {

@@ -77,9 +77,8 @@ func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) 
 		}
 	}
 
-	// This comes first because the objects are all that brings the reaper back to a run.
-	if isTheRuns && endsRun && c.Notify != nil {
-		if err := c.Notify(ctx, status); err != nil {
+	if isTheRuns {
+		if err := c.handOn(ctx, status, *last, endsRun); err != nil {
 			return Result{}, err
 		}
 	}
@@ -101,6 +100,20 @@ func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) 
 		c.announceEnd(ctx, status)
 	}
 	return result, nil
+}
+
+// handOn gives Temporal what must follow a teardown. It comes first because the objects are all that brings the reaper back to a run.
+func (c *Closer) handOn(ctx context.Context, status run.Status, in wire.TeardownInput, endsRun bool) error {
+	recorded := status.Teardown.State
+	outdatesRecord := status.Phase.Final() && in.Goal == run.TeardownDeleted && recorded != run.TeardownPending && recorded != run.TeardownDeleted
+	switch {
+	case endsRun && c.Notify != nil:
+		return c.Notify(ctx, status)
+	case outdatesRecord && c.RecordWhenGone != nil:
+		return c.RecordWhenGone(ctx, in.Ref)
+	default:
+		return nil
+	}
 }
 
 // announceEnd leaves the Event, the log line and the metric that the run's workflow would have.

@@ -56,6 +56,8 @@ type Closer struct {
 	Store Store
 	// RecordLater takes a record that the store did not, and sees that it gets there. It may be nil.
 	RecordLater func(ctx context.Context, status run.Status) error
+	// RecordWhenGone sees that [Closer.RecordDeletion] is called until it succeeds, whatever becomes of this process. It may be nil.
+	RecordWhenGone func(ctx context.Context, ref wire.Ref) error
 	// Input returns a run's spec, or nil if that is not to be had. It may be nil.
 	Input func(ctx context.Context, status run.Status) (*run.Spec, error)
 	// Notify sees that those who asked hear of a run's end, once however often it is called. It may be nil.

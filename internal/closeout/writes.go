@@ -28,23 +28,31 @@ func (t *teardown) delete(ctx context.Context, target object.Meta) error {
 	return err
 }
 
-func (t *teardown) deleteCompanions(ctx context.Context) (remaining []object.Meta, _ error) {
+func (t *teardown) deleteCompanions(ctx context.Context) ([]object.Meta, error) {
+	remaining, err := companionsOf(ctx, t.cluster.Live(), t.in)
+	for _, companion := range remaining {
+		err = errors.Join(err, t.delete(ctx, companion))
+	}
+	return remaining, err
+}
+
+// companionsOf returns the attempt's companions that are still there. With an error it returns those that it found.
+func companionsOf(ctx context.Context, r object.Reader, in wire.TeardownInput) (found []object.Meta, _ error) {
 	var errs []error
-	for _, companion := range t.in.Ref.Companions {
+	for _, companion := range in.Ref.Companions {
 		companionType, err := all.Creatable(companion.Kind)
 		if err != nil {
 			return nil, err
 		}
-		switch read := object.Lookup(ctx, t.cluster.Live(), companionType, t.in.Ref.Namespace, companion.Name); {
-		case read.Answer == object.Found && kind.Owns(t.in.Ref, read.Object):
-			remaining = append(remaining, *read.Object)
-			errs = append(errs, t.delete(ctx, *read.Object))
-		case read.Answer == object.Forbidden && t.in.Absent: // the run was refused because it may not have this type
+		switch read := object.Lookup(ctx, r, companionType, in.Ref.Namespace, companion.Name); {
+		case read.Answer == object.Found && kind.Owns(in.Ref, read.Object):
+			found = append(found, *read.Object)
+		case read.Answer == object.Forbidden && in.Absent: // the run was refused because it may not have this type
 		default:
 			errs = append(errs, read.Err)
 		}
 	}
-	return remaining, errors.Join(errs...)
+	return found, errors.Join(errs...)
 }
 
 // releaseQuota deletes the Kueue Workload that an orphaning delete leaves holding quota.

@@ -23,6 +23,17 @@ func (r *Registry) RecordLater(ctx context.Context, taskQueue string, status run
 	return nil
 }
 
+// RecordWhenGone starts the workflow that tells a record when an attempt's objects have gone, unless it is running.
+func (r *Registry) RecordWhenGone(ctx context.Context, taskQueue string, ref wire.Ref) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	options := client.StartWorkflowOptions{ID: "runtender-deletion-" + ref.Owner, TaskQueue: taskQueue}
+	if _, err := r.client.ExecuteWorkflow(ctx, options, wire.DeletionWorkflow, ref); err != nil {
+		return fmt.Errorf("tell Temporal that %s is to be deleted: %w", ref.Name, err)
+	}
+	return nil
+}
+
 // NotifyOutcome starts the workflows that tell of a run's end, but for those that have been started before.
 func (r *Registry) NotifyOutcome(ctx context.Context, taskQueue string, status run.Status) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)

@@ -14,6 +14,8 @@ const (
 	Record   = "runtender.Record"
 	// StoreRecord is the one step of [RecordWorkflow].
 	StoreRecord = "runtender.StoreRecord"
+	// RecordDeletion is the one step of [DeletionWorkflow].
+	RecordDeletion = "runtender.RecordDeletion"
 	// Deliver is the one step of [NotifyWorkflow].
 	Deliver = "runtender.Deliver"
 	// Attend is the one step of [RosterWorkflow].
@@ -25,6 +27,9 @@ const (
 
 // RecordWorkflow is the type of the workflow that stores a record once the store is back. Its input is the status.
 const RecordWorkflow = "runtender.RecordLater"
+
+// DeletionWorkflow is the type of the workflow that tells a record when a workload that the reaper deletes has gone. Its input is the [Ref].
+const DeletionWorkflow = "runtender.RecordWhenGone"
 
 // NotifyWorkflow is the type of the workflow that delivers one [Notification].
 const NotifyWorkflow = "runtender.Notify"

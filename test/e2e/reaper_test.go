@@ -118,6 +118,25 @@ func requireRetentionExpires(t *testing.T, manifest string) {
 	assert.WithinRange(t, teardown.RetainUntil, time.Now().Add(-harness.Patience), time.Now().Add(time.Second))
 }
 
+func TestOutageOfEveryWorkerAsAKeptJobGoesLeavesATrueRecord(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	e := harness.New(t).With("RUNTENDER_STORE=file://" + folder)
+	w := e.StartWorker(quickReaper...)
+	kept := e.Submit(harness.Job("kept").Script("exit 3").YAML(), "--keep-for=1h").Wait()
+	awaitRecord(t, e, folder, kept, run.TeardownRetained)
+	e.Kubectl("patch", "job", kept.Workload, "--patch", `{"metadata": {"finalizers": ["example.com/hold"]}}`)
+	e.Kubectl("annotate", "job", kept.Workload, "--overwrite", "runtender.io/retain-until=2000-01-01T00:00:00Z")
+	e.Kubectl("wait", "job", kept.Workload, "--for=jsonpath={.metadata.deletionTimestamp}", "--timeout", harness.Patience.String())
+	w.Stop().OK()
+	e.Kubectl("patch", "job", kept.Workload, "--type=merge", "--patch", `{"metadata": {"finalizers": null}}`)
+	e.RunOf(kept).AwaitGone()
+
+	w.Restart()
+
+	awaitRecord(t, e, folder, kept, run.TeardownDeleted)
+}
+
 func TestReaperLeavesAnotherInstallationAlone(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)

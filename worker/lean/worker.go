@@ -199,6 +199,9 @@ func (w *Worker) services(keeper *logs.Keeper, workdirs *delivery.Sender) steps.
 		closer.RecordLater = func(ctx context.Context, status run.Status) error {
 			return w.registry.RecordLater(ctx, o.TaskQueue, status)
 		}
+		closer.RecordWhenGone = func(ctx context.Context, ref wire.Ref) error {
+			return w.registry.RecordWhenGone(ctx, o.TaskQueue, ref)
+		}
 	}
 	return steps.Services{
 		Submitter: &submit.Submitter{Cluster: w.cluster, Workdirs: workdirs, Scope: scope, Log: o.Logger},
@@ -249,6 +252,7 @@ func (w *Worker) workers(services steps.Services, onFatal func(error)) (main, aw
 	main = sdk.New(w.temporal, w.options.TaskQueue, options)
 	main.RegisterWorkflowWithOptions(w.runWorkflow, workflow.RegisterOptions{Name: run.WorkflowType})
 	main.RegisterWorkflowWithOptions(latestore.Workflow, workflow.RegisterOptions{Name: wire.RecordWorkflow})
+	main.RegisterWorkflowWithOptions(latestore.Deletion, workflow.RegisterOptions{Name: wire.DeletionWorkflow})
 	main.RegisterWorkflowWithOptions(notification.Workflow, workflow.RegisterOptions{Name: wire.NotifyWorkflow})
 	main.RegisterWorkflowWithOptions(roster.Workflow, workflow.RegisterOptions{Name: wire.RosterWorkflow})
 	main.RegisterWorkflowWithOptions(limit.Workflow, workflow.RegisterOptions{Name: wire.LimitWorkflow})

@@ -1,0 +1,66 @@
+package closeout
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/runtender/runtender/internal/object/objecttest"
+	"github.com/runtender/runtender/internal/wire"
+	"github.com/runtender/runtender/run"
+)
+
+func TestAKeptWorkloadStaysUntilItsDeletionIsHandedOn(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.putFailedJob()
+		kept := statusIn(run.Failed, run.TeardownRetained, 1)
+		b.withStore(kept)
+		b.RecordWhenGone = func(context.Context, wire.Ref) error { return objecttest.ErrUnanswered }
+
+		_, err := b.CloseOut(t.Context(), deleting(kept))
+
+		require.ErrorIs(t, err, objecttest.ErrUnanswered)
+		assert.Empty(t, b.cluster.Writes())
+	})
+}
+
+func TestADeletionIsRecordedOnceNothingIsLeft(t *testing.T) {
+	for _, state := range []run.TeardownState{run.TeardownRetained, run.TeardownIncomplete} {
+		onBench(t, func(t *testing.T, b *bench) {
+			records := b.withStore(statusIn(run.Failed, state, 1))
+
+			require.NoError(t, b.RecordDeletion(t.Context(), ref))
+			require.NoError(t, b.RecordDeletion(t.Context(), ref))
+
+			assert.Len(t, records.written, 2, "the second call has nothing to write")
+			assert.Equal(t, run.TeardownDeleted, records.latest().Teardown.State)
+			assert.Equal(t, run.Failed, records.latest().Phase)
+		})
+	}
+}
+
+func TestADeletionIsNotRecordedWhileTheWorkloadIsThere(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.putFailedJob()
+		records := b.withStore(statusIn(run.Failed, run.TeardownRetained, 1))
+
+		err := b.RecordDeletion(t.Context(), ref)
+
+		require.ErrorIs(t, err, ErrNotGone)
+		require.ErrorContains(t, err, theJob)
+		assert.Len(t, records.written, 1)
+		assert.Empty(t, b.cluster.Writes())
+	})
+}
+
+func TestTheDeletionOfAnEarlierAttemptIsNotTheRuns(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		records := b.withStore(statusIn(run.Failed, run.TeardownRetained, 2))
+
+		require.NoError(t, b.RecordDeletion(t.Context(), ref))
+
+		assert.Len(t, records.written, 1)
+	})
+}
