@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,7 +36,7 @@ func (c *Closer) RecordDeletion(ctx context.Context, ref wire.Ref) error {
 	if err != nil {
 		return err
 	}
-	if left := append(planFor(in, inventory, nil).await, companions...); len(left) > 0 {
+	if left := slices.Concat(planFor(in, inventory, nil).await, companions); len(left) > 0 {
 		return fmt.Errorf("%w: %s", ErrNotGone, strings.Join(abridge(describe(left)), ", "))
 	}
 	record.Teardown = run.Teardown{State: run.TeardownDeleted, CompletedAt: time.Now().UTC()}
