@@ -22,10 +22,23 @@ func whileExclusive(ctx context.Context, lease wire.Lease) (context.Context, con
 	if lease.Inline() {
 		return context.WithDeadline(ctx, lease.NotAfter)
 	}
-	if deadline, ok := ctx.Deadline(); ok {
-		return context.WithDeadline(ctx, deadline.Add(-margin))
+	info := activity.GetInfo(ctx)
+	isCurrent := func() bool { return activity.GetClient(ctx).RecordActivityHeartbeat(ctx, info.TaskToken) == nil }
+	return context.WithTimeout(ctx, timeLeft(info, time.Now(), isCurrent))
+}
+
+// timeLeft counts from when Temporal sent the task. The SDK counts from when the worker read it,
+// which for a worker that was frozen can be long after another has done the step.
+func timeLeft(info activity.Info, now time.Time, isCurrent func() bool) time.Duration {
+	age := max(now.Sub(info.StartedTime), 0)
+	switch left := info.StartToCloseTimeout - age - margin; {
+	case left >= margin:
+		return left
+	case isCurrent():
+		return margin // every task looks old to a worker whose clock is ahead
+	default:
+		return 0
 	}
-	return context.WithCancel(ctx)
 }
 
 // resume returns when a step first began, on any worker, and when its timeout is up; zero is never.

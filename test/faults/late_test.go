@@ -18,6 +18,27 @@ var lateFaults = []fault{
 	{"a Job's create arrives after its run has closed", arrivesLate(http.MethodPost, "jobs")},
 	{"a companion's create arrives after its run has closed", arrivesLate(http.MethodPost, "configmaps")},
 	{"a delete arrives after its run has closed", arrivesLate(http.MethodDelete, "jobs")},
+	{"a Submit reaches a worker after its run has closed", submitArrivesLate},
+}
+
+// submitArrivesLate does what a freeze does to a task that is on its way to the worker.
+func submitArrivesLate(ctx context.Context, b blow) error {
+	// Only after a create that went unanswered is Submit an ordinary activity.
+	b.proxy.add(&rule{
+		trap:   true,
+		match:  func(c call) bool { return c.is(http.MethodPost, "jobs") && b.own.concerns(string(c.body)) },
+		handle: func(call, func() (*http.Response, error)) (*http.Response, error) { return nil, errInjected },
+	})
+	return b.spring(ctx, &snare{
+		match: func(message any) bool {
+			taken, _ := message.(*task)
+			return taken.GetActivityType().GetName() == "runtender.Submit" && b.own.concerns(taken.GetWorkflowExecution().GetWorkflowId())
+		},
+		handle: func(_ context.Context, _ *replica, message any) any {
+			<-b.own.over
+			return message
+		},
+	})
 }
 
 func arrivesLate(method, resource string) func(context.Context, blow) error {
