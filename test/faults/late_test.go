@@ -24,8 +24,7 @@ var lateFaults = []fault{
 // submitArrivesLate does what a freeze does to a task that is on its way to the worker.
 func submitArrivesLate(ctx context.Context, b blow) error {
 	// Only after a create that went unanswered is Submit an ordinary activity.
-	b.proxy.add(&rule{
-		trap:   true,
+	unanswered := b.proxy.add(&rule{
 		match:  func(c call) bool { return c.is(http.MethodPost, "jobs") && b.own.concerns(string(c.body)) },
 		handle: func(call, func() (*http.Response, error)) (*http.Response, error) { return nil, errInjected },
 	})
@@ -35,6 +34,7 @@ func submitArrivesLate(ctx context.Context, b blow) error {
 			return taken.GetActivityType().GetName() == "runtender.Submit" && b.own.concerns(taken.GetWorkflowExecution().GetWorkflowId())
 		},
 		handle: func(_ context.Context, _ *replica, message any) any {
+			b.proxy.remove(unanswered)
 			<-b.own.over
 			return message
 		},
