@@ -27,8 +27,9 @@ func whileExclusive(ctx context.Context, lease wire.Lease) (context.Context, con
 	return context.WithTimeout(ctx, timeLeft(info, time.Now(), isCurrent))
 }
 
-// timeLeft counts from when Temporal sent the task. The SDK counts from when the worker read it,
-// which for a worker that was frozen can be long after another has done the step.
+// timeLeft returns how long this attempt still has the step to itself, counted from when Temporal sent the task.
+// The SDK's own deadline counts from when the worker read it, and a frozen worker may read it after another has done the step.
+// If the time seems to be up, isCurrent asks Temporal whether the attempt is still the current one.
 func timeLeft(info activity.Info, now time.Time, isCurrent func() bool) time.Duration {
 	age := max(now.Sub(info.StartedTime), 0)
 	switch left := info.StartToCloseTimeout - age - margin; {

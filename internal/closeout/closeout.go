@@ -78,7 +78,7 @@ func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) 
 	}
 
 	if isTheRuns {
-		if err := c.handOn(ctx, status, *last, endsRun); err != nil {
+		if err := c.startFollowUp(ctx, status, *last, endsRun); err != nil {
 			return Result{}, err
 		}
 	}
@@ -102,8 +102,9 @@ func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) 
 	return result, nil
 }
 
-// handOn gives Temporal what must follow a teardown. It comes first because the objects are all that brings the reaper back to a run.
-func (c *Closer) handOn(ctx context.Context, status run.Status, in wire.TeardownInput, endsRun bool) error {
+// startFollowUp starts the workflows that must follow a teardown. It is called before the teardown, because
+// the reaper finds a run by its objects, and would not come back to it after a crash.
+func (c *Closer) startFollowUp(ctx context.Context, status run.Status, in wire.TeardownInput, endsRun bool) error {
 	recorded := status.Teardown.State
 	outdatesRecord := status.Phase.Final() && in.Goal == run.TeardownDeleted && recorded != run.TeardownPending && recorded != run.TeardownDeleted
 	switch {

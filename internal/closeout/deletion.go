@@ -17,7 +17,7 @@ import (
 // ErrNotGone says that an attempt still has objects in the cluster.
 var ErrNotGone = errors.New("waiting for objects to go")
 
-// RecordDeletion has the run's record say Deleted, if nothing is left of the attempt. It changes nothing in the cluster.
+// RecordDeletion sets the teardown in the run's record to Deleted, if nothing is left of the attempt. It changes nothing in the cluster.
 func (c *Closer) RecordDeletion(ctx context.Context, ref wire.Ref) error {
 	if c.Store == nil {
 		return nil

@@ -23,7 +23,7 @@ func (r *Registry) RecordLater(ctx context.Context, taskQueue string, status run
 	return nil
 }
 
-// RecordWhenGone starts the workflow that tells a record when an attempt's objects have gone, unless it is running.
+// RecordWhenGone starts the workflow that updates a record once an attempt's objects have gone. If one is running already, it does nothing.
 func (r *Registry) RecordWhenGone(ctx context.Context, taskQueue string, ref wire.Ref) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

@@ -28,7 +28,7 @@ const (
 // RecordWorkflow is the type of the workflow that stores a record once the store is back. Its input is the status.
 const RecordWorkflow = "runtender.RecordLater"
 
-// DeletionWorkflow is the type of the workflow that tells a record when a workload that the reaper deletes has gone. Its input is the [Ref].
+// DeletionWorkflow is the type of the workflow that updates a record once the reaper has deleted its workload. Its input is the [Ref].
 const DeletionWorkflow = "runtender.RecordWhenGone"
 
 // NotifyWorkflow is the type of the workflow that delivers one [Notification].
