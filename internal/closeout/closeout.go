@@ -105,15 +105,26 @@ func (c *Closer) CloseOut(ctx context.Context, request Request) (Result, error) 
 // startFollowUp starts the workflows that must follow a teardown. It is called before the teardown, because
 // the reaper finds a run by its objects, and would not come back to it after a crash.
 func (c *Closer) startFollowUp(ctx context.Context, status run.Status, in wire.TeardownInput, endsRun bool) error {
-	recorded := status.Teardown.State
-	outdatesRecord := status.Phase.Final() && in.Goal == run.TeardownDeleted && recorded != run.TeardownPending && recorded != run.TeardownDeleted
-	switch {
-	case endsRun && c.Notify != nil:
-		return c.Notify(ctx, status)
-	case outdatesRecord && c.RecordWhenGone != nil:
+	if endsRun && c.Notify != nil {
+		if err := c.Notify(ctx, status); err != nil {
+			return err
+		}
+	}
+	if in.Goal == run.TeardownDeleted && c.RecordWhenGone != nil && couldMissItsDelete(status) {
 		return c.RecordWhenGone(ctx, in.Ref)
+	}
+	return nil
+}
+
+// couldMissItsDelete reports whether a crash just after the delete would leave the record out of date for good.
+func couldMissItsDelete(status run.Status) bool {
+	switch {
+	case !status.Phase.Final(), status.Teardown.State == run.TeardownDeleted:
+		return false
+	case status.Teardown.State == run.TeardownPending && status.Reason == run.ReasonTerminated:
+		return false // the reaper searches Temporal for these
 	default:
-		return nil
+		return true
 	}
 }
 

@@ -26,8 +26,40 @@ func TestAKeptWorkloadStaysUntilItsDeletionIsHandedOn(t *testing.T) {
 	})
 }
 
+func TestWhatFollowsTheDeleteThatEndsARun(t *testing.T) {
+	forgotten := deleting(statusIn(run.Failed, run.TeardownPending, 1))
+	forgotten.EndsRun = true
+	for name, c := range map[string]struct {
+		request Request
+		want    []string
+	}{
+		"a run that Temporal has forgotten is not found again": {forgotten, []string{"notify", "record when gone"}},
+		"a terminated run is found by the reaper's search":     {terminated(), []string{"notify"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBench(t, func(t *testing.T, b *bench) {
+				b.putFailedJob()
+				b.withStore(c.request.Status)
+				var started []string
+				start := func(workflow string) error {
+					assert.Empty(t, b.cluster.Writes(), "%s comes before the delete", workflow)
+					started = append(started, workflow)
+					return nil
+				}
+				b.Notify = func(context.Context, run.Status) error { return start("notify") }
+				b.RecordWhenGone = func(context.Context, wire.Ref) error { return start("record when gone") }
+
+				_, err := b.CloseOut(t.Context(), c.request)
+
+				require.NoError(t, err)
+				assert.Equal(t, c.want, started)
+			})
+		})
+	}
+}
+
 func TestADeletionIsRecordedOnceNothingIsLeft(t *testing.T) {
-	for _, state := range []run.TeardownState{run.TeardownRetained, run.TeardownIncomplete} {
+	for _, state := range []run.TeardownState{run.TeardownPending, run.TeardownRetained, run.TeardownIncomplete} {
 		onBench(t, func(t *testing.T, b *bench) {
 			records := b.withStore(statusIn(run.Failed, state, 1))
 
