@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -104,6 +105,30 @@ func TestOutageOfTheCodecOnlyDelaysARun(t *testing.T) {
 	status := e.CLI("wait", r.WorkflowID, "-o", "json").OK().Status()
 	assert.Equal(t, "done\n", status.LogTail[0].Text)
 	assert.False(t, w.Exited())
+	assert.Len(t, e.Created("jobs"), 1)
+}
+
+func TestAResetFreesARunFromASignalThatTheCodecCannotDecode(t *testing.T) {
+	t.Parallel()
+	plain := harness.New(t)
+	e := new(codecServer).serve(t, plain)
+	w := e.StartWorker()
+	r := e.Submit(harness.Job("healthy").Held(harness.Hold, "echo done").YAML())
+	r.AwaitPod(corev1.PodRunning)
+	garbled := converter.NewRawValue(&commonpb.Payload{Metadata: map[string][]byte{converter.MetadataEncoding: []byte(scrambled)}, Data: []byte{0}})
+	require.NoError(t, e.Temporal.SignalWorkflow(t.Context(), r.WorkflowID, "", run.SignalCancel, garbled))
+	e.Eventually("the worker to wait for the codec", func() error {
+		if !strings.Contains(w.Stderr(), "waiting for the payload codec") {
+			return errors.New("its log does not say so")
+		}
+		return nil
+	})
+
+	plain.TemporalCLI("workflow", "reset", "-w", r.WorkflowID, "--type=FirstWorkflowTask", "--reapply-exclude=Signal", "--reason=a garbled signal")
+	r.Release()
+
+	status := e.CLI("wait", r.WorkflowID, "-o", "json").OK().Status()
+	assert.Equal(t, "done\n", status.LogTail[0].Text)
 	assert.Len(t, e.Created("jobs"), 1)
 }
 
