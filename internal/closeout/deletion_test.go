@@ -41,13 +41,12 @@ func TestWhatFollowsTheDeleteThatEndsARun(t *testing.T) {
 				b.putFailedJob()
 				b.withStore(c.request.Status)
 				var started []string
-				start := func(workflow string) error {
+				start := func(workflow string) {
 					assert.Empty(t, b.cluster.Writes(), "%s comes before the delete", workflow)
 					started = append(started, workflow)
-					return nil
 				}
-				b.Notify = func(context.Context, run.Status) error { return start("notify") }
-				b.RecordWhenGone = func(context.Context, wire.Ref) error { return start("record when gone") }
+				b.Notify = func(context.Context, run.Status) error { start("notify"); return nil }
+				b.RecordWhenGone = func(context.Context, wire.Ref) error { start("record when gone"); return nil }
 
 				_, err := b.CloseOut(t.Context(), c.request)
 
