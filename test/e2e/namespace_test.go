@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,6 +19,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/runtender/runtender/internal/wire"
 	"github.com/runtender/runtender/run"
@@ -66,6 +70,35 @@ func TestAnEmbeddedWorkerUsesItsClientsNamespaceAndNoHealthService(t *testing.T)
 	misled, err := worker.New(c, options)
 	require.NoError(t, err)
 	assert.ErrorContains(t, misled.Run(t.Context()), "another namespace")
+}
+
+func TestAWorkerWaitsForATemporalThatFailsAsItStartsToPoll(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	var failed atomic.Bool
+	failingOnce := func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+		// The worker's own probe makes the same requests, so only the caller tells them apart.
+		if strings.Contains(string(debug.Stack()), "(*AggregatedWorker).Start") && !failed.Swap(true) {
+			return status.Error(codes.DeadlineExceeded, "as after the SDK's own retries")
+		}
+		return invoke(ctx, method, request, reply, conn, options...)
+	}
+	quiet := slog.New(slog.DiscardHandler)
+	c, err := client.NewLazyClient(client.Options{
+		HostPort: harness.TemporalAddress, Logger: log.NewStructuredLogger(quiet),
+		ConnectionOptions: client.ConnectionOptions{DialOptions: []grpc.DialOption{grpc.WithUnaryInterceptor(failingOnce)}},
+	})
+	require.NoError(t, err)
+	t.Cleanup(c.Close)
+	w, err := worker.New(c, worker.Options{Kubernetes: e.Config, TaskQueue: e.Queue, Namespaces: []string{e.Namespace}, Logger: quiet})
+	require.NoError(t, err)
+	var running sync.WaitGroup
+	running.Go(func() { assert.NoError(t, w.Run(t.Context())) })
+	t.Cleanup(running.Wait)
+
+	e.Submit(harness.Job("late").YAML()).Ends(harness.Succeeds)
+
+	assert.True(t, failed.Load())
 }
 
 func TestOutageOfTheSearchAttributesBlocksNoRun(t *testing.T) {

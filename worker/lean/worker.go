@@ -149,7 +149,12 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	services := w.services(keeper, delivery.New(ctx, w.store, w.execForWorkdir))
 	replica := w.replica(services.Watches)
-	main, await := w.workers(services, func(err error) { fail(fatalError{err}) })
+	var main, await sdk.Worker
+	startPolling := func(context.Context) error {
+		// An SDK worker that has failed to start cannot be started again, so each try makes its own.
+		main, await = w.workers(services, func(err error) { fail(fatalError{err}) })
+		return startBoth(main, await)
+	}
 	defer func() {
 		w.polling.Store(false)
 		var stopping sync.WaitGroup
@@ -162,18 +167,16 @@ func (w *Worker) Run(ctx context.Context) error {
 		})
 		stopping.Wait()
 	}()
-	if err := errors.Join(main.Start(), await.Start()); err != nil {
-		return fmt.Errorf("poll task queue %s: %w", w.options.TaskQueue, err)
+	if w.waitFor(ctx, "Temporal", startPolling) == nil { // or else ctx has ended
+		w.polling.Store(true)
+		w.options.Logger.Info("the worker is polling", "taskQueue", w.options.TaskQueue, "namespaces", w.options.watched())
+		reaping := &reaper.Reaper{
+			Closer: services.Closer, Temporal: w.registry, Metrics: w.metrics, Log: w.options.Logger,
+			TaskQueue: w.options.TaskQueue, Namespaces: w.options.watched(), Interval: w.options.ReapInterval,
+		}
+		background.Go(func() { reaping.Run(ctx) })
+		background.Go(func() { replica.Run(ctx) })
 	}
-	w.polling.Store(true)
-	w.options.Logger.Info("the worker is polling", "taskQueue", w.options.TaskQueue, "namespaces", w.options.watched())
-
-	reaping := &reaper.Reaper{
-		Closer: services.Closer, Temporal: w.registry, Metrics: w.metrics, Log: w.options.Logger,
-		TaskQueue: w.options.TaskQueue, Namespaces: w.options.watched(), Interval: w.options.ReapInterval,
-	}
-	background.Go(func() { reaping.Run(ctx) })
-	background.Go(func() { replica.Run(ctx) })
 	<-ctx.Done()
 	if fatal, ok := errors.AsType[fatalError](context.Cause(ctx)); ok {
 		return fmt.Errorf("poll task queue %s: %w", w.options.TaskQueue, fatal.error)
@@ -182,6 +185,19 @@ func (w *Worker) Run(ctx context.Context) error {
 }
 
 type fatalError struct{ error }
+
+// startBoth leaves both workers polling, or neither.
+func startBoth(main, await sdk.Worker) error {
+	err := main.Start()
+	if err == nil {
+		err = await.Start()
+	}
+	if err != nil {
+		main.Stop()
+		await.Stop()
+	}
+	return err
+}
 
 func (w *Worker) services(keeper *logs.Keeper, workdirs *delivery.Sender) steps.Services {
 	o := w.options
