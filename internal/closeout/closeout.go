@@ -110,19 +110,19 @@ func (c *Closer) startFollowUp(ctx context.Context, status run.Status, in wire.T
 			return err
 		}
 	}
-	if in.Goal == run.TeardownDeleted && c.RecordWhenGone != nil && couldMissItsDelete(status) {
+	if in.Goal == run.TeardownDeleted && c.RecordWhenGone != nil && recordCouldGoStale(status) {
 		return c.RecordWhenGone(ctx, in.Ref)
 	}
 	return nil
 }
 
-// couldMissItsDelete reports whether a crash just after the delete would leave the record out of date for good.
-func couldMissItsDelete(status run.Status) bool {
+// recordCouldGoStale reports whether a crash just after the delete would leave the record out of date for good.
+func recordCouldGoStale(status run.Status) bool {
 	switch {
 	case !status.Phase.Final(), status.Teardown.State == run.TeardownDeleted:
 		return false
 	case status.Teardown.State == run.TeardownPending && status.Reason == run.ReasonTerminated:
-		return false // the reaper searches Temporal for these
+		return false // the reaper checks the record of every terminated run
 	default:
 		return true
 	}
